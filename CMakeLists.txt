@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+project(tuner VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TUNER_RUNNER_ONLY "Build tuner-runner alone, without Ceres and RocksDB" OFF)
+option(TUNER_TESTS "Build the tests and benchmarks" ON)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/parts.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(runners)
+if(NOT TUNER_RUNNER_ONLY)
+  add_subdirectory(search)
+  add_subdirectory(store)
+  add_subdirectory(tuner)
+  if(TUNER_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()

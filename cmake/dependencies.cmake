@@ -1,0 +1,21 @@
+# Every library comes from the system; scripts/install-dependencies names the packages.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Protobuf MODULE REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+
+if(NOT TUNER_RUNNER_ONLY)
+  # Ceres first: RocksDB's own way of finding gflags clashes with it.
+  find_package(Ceres CONFIG REQUIRED)
+  find_package(Eigen3 CONFIG REQUIRED)
+  find_package(RocksDB CONFIG REQUIRED)
+  find_package(ZLIB REQUIRED)
+endif()

@@ -1,0 +1,23 @@
+tuner_part(common_status
+  SOURCES status/status.cc status/suggest.cc
+  PUBLIC absl::status absl::statusor absl::strings fmt::fmt)
+
+tuner_part(common_values
+  SOURCES values/value.cc values/pairs.cc values/wire.cc
+  PUBLIC common_status proto_messages)
+
+tuner_part(common_files
+  SOURCES files/files.cc files/hash.cc
+  PUBLIC common_status
+  PRIVATE OpenSSL::Crypto)
+
+tuner_part(common_records
+  SOURCES records/outcome.cc records/standing.cc records/stamps.cc
+  PUBLIC common_values)
+set_source_files_properties(records/stamps.cc PROPERTIES
+  COMPILE_DEFINITIONS TUNER_VERSION="${PROJECT_VERSION}")
+
+tuner_part(common_rpc
+  SOURCES rpc/rpc.cc rpc/token.cc
+  PUBLIC common_files proto_messages gRPC::grpc++
+  PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,24 @@
+// The shared secret that a daemon asks of every call.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "common/status/status.h"
+
+namespace grpc {
+class ClientContext;
+class ServerContext;
+}  // namespace grpc
+
+namespace tuner {
+
+// The file's one word of printable ASCII. No error shows the file's content.
+absl::StatusOr<std::string> ReadTokenFile(const std::filesystem::path& path);
+
+void AttachToken(const std::string& token, grpc::ClientContext& context);
+
+// kUnauthenticated unless the call carries `token`. Compares in constant time.
+absl::Status RequireToken(const std::string& token, const grpc::ServerContext& context);
+
+}  // namespace tuner

@@ -1,0 +1,29 @@
+# The messages, and each service apart, so that search/ never links gRPC.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB contract CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tuner/v1/*.proto)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+foreach(file ${contract})
+  get_filename_component(name ${file} NAME_WE)
+  set(stem ${generated}/tuner/v1/${name})
+  add_custom_command(
+    OUTPUT ${stem}.pb.cc ${stem}.pb.h ${stem}.grpc.pb.cc ${stem}.grpc.pb.h
+    COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${generated}
+            --grpc_out=${generated} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${file}
+    DEPENDS ${contract})
+  list(APPEND messages ${stem}.pb.cc)
+endforeach()
+
+add_library(proto_messages STATIC ${messages})
+target_include_directories(proto_messages SYSTEM PUBLIC ${generated})
+target_link_libraries(proto_messages PUBLIC protobuf::libprotobuf)
+# The generated code is large, and no faster at -O2.
+target_compile_options(proto_messages PRIVATE -O1)
+
+foreach(service runner store)
+  add_library(proto_${service}_service STATIC ${generated}/tuner/v1/${service}.grpc.pb.cc)
+  target_link_libraries(proto_${service}_service PUBLIC proto_messages gRPC::grpc++)
+endforeach()
+
+install(FILES ${contract} DESTINATION ${CMAKE_INSTALL_DATADIR}/tuner/proto/tuner/v1)

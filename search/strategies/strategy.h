@@ -1,0 +1,76 @@
+// How a search picks configurations: propose, observe, and nothing else.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/status/status.h"
+#include "search/space/space.h"
+
+namespace tuner {
+
+// All that is known about one configuration.
+struct Observation {
+  enum class Kind {
+    kTimed,
+    // It was cut short: it takes at least `time_us`.
+    kLowerBound,
+    // It does not build, is wrong, crashes or hangs.
+    kFailed,
+    // It was given up without a judgement, which teaches nothing.
+    kUnknown,
+  };
+
+  Kind kind = Kind::kUnknown;
+  // Finite and positive for kTimed and kLowerBound.
+  double time_us = 0;
+};
+
+struct Proposal {
+  // A move of coordinate search.
+  struct Step {
+    Point from;
+    // The move is kept if it is timed below this.
+    double keep_below_us = 0;
+  };
+
+  Point point;
+  std::optional<Step> step;
+};
+
+// Pure and seeded: the same calls give the same proposals. Not thread-safe.
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  // A legal point that is neither pending nor observed, and is pending from now on. Nothing means
+  // that the strategy waits for a pending result or, if none is pending, that it has finished.
+  virtual std::optional<Proposal> Propose() = 0;
+
+  // Says that a legal point which was not proposed is being measured.
+  virtual void MarkPending(const Point& point) = 0;
+
+  // Takes a result for any legal point, proposed or not, in any order; a resumed search starts with
+  // many. A later result for the same point, such as a re-timing, replaces the earlier one.
+  virtual void Observe(const Point& point, const Observation& observation) = 0;
+};
+
+struct StrategyOptions {
+  // One of StrategyNames().
+  std::string name = "bayesian";
+  uint64_t seed = 0;
+  // Where `coordinate` starts: the baseline, or if that is outside the space, the nearest point.
+  std::optional<Values> baseline;
+  // `coordinate` also keeps a change that is no slower.
+  bool keep_no_slower = false;
+};
+
+std::vector<std::string> StrategyNames();
+
+absl::StatusOr<std::unique_ptr<Strategy>> MakeStrategy(std::shared_ptr<const Space> space,
+                                                       const StrategyOptions& options);
+
+}  // namespace tuner
