@@ -41,7 +41,8 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path,
 
 absl::Status WriteAll(const Descriptor& file, std::string_view content, const fs::path& path);
 
-// Writes and syncs "<path>.tmp-<thread id>", then renames it, so that readers see all of it or none.
+// Writes and syncs "<path>.tmp-<thread id>", then renames it, so that readers see all of it or
+// none.
 absl::Status WriteFileAtomically(const fs::path& path, std::string_view content);
 
 absl::Status MakeFolders(const fs::path& path);

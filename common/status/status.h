@@ -12,10 +12,9 @@
 #define TUNER_CONCAT_INNER(a, b) a##b
 #define TUNER_CONCAT(a, b) TUNER_CONCAT_INNER(a, b)
 
-#define RETURN_IF_ERROR(expression)                                   \
-  do {                                                                \
-    if (absl::Status tuner_status = (expression); !tuner_status.ok()) \
-      return tuner_status;                                            \
+#define RETURN_IF_ERROR(expression)                                                        \
+  do {                                                                                     \
+    if (absl::Status tuner_status = (expression); !tuner_status.ok()) return tuner_status; \
   } while (false)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.

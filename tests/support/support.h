@@ -15,10 +15,10 @@
 #define EXPECT_OK(expression) EXPECT_EQ((expression), absl::OkStatus())
 
 // Skips the test where the folder of other people's data is absent; with CI=true, fails it.
-#define REQUIRE_SHARED_DATA()                                             \
-  if (!::tuner::fs::exists(::tuner::SharedData())) {                      \
+#define REQUIRE_SHARED_DATA()                                               \
+  if (!::tuner::fs::exists(::tuner::SharedData())) {                        \
     ASSERT_FALSE(::tuner::InCi()) << ::tuner::SharedData() << " is absent"; \
-    GTEST_SKIP() << "needs the data in " << ::tuner::SharedData();        \
+    GTEST_SKIP() << "needs the data in " << ::tuner::SharedData();          \
   }
 
 namespace tuner {

@@ -1,0 +1,322 @@
+#include "store/database/database.h"
+
+#include <rocksdb/db.h>
+#include <rocksdb/snapshot.h>
+#include <rocksdb/write_batch.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "common/files/hash.h"
+#include "common/records/outcome.h"
+#include "common/records/standing.h"
+#include "store/database/keys.h"
+#include "store/database/open.h"
+
+namespace tuner {
+namespace {
+
+constexpr uint32_t kMostLeaders = 1000;
+
+// Reads the database as it was at one moment.
+class Reader {
+ public:
+  Reader(rocksdb::DB& db, const fs::path& records) : db_(db), records_(records), snapshot_(&db) {
+    options_.snapshot = snapshot_.snapshot();
+  }
+
+  absl::StatusOr<std::optional<std::string>> Find(const std::string& key) const {
+    std::string value;
+    const rocksdb::Status status = db_.Get(options_, key, &value);
+    if (status.IsNotFound()) return std::optional<std::string>();
+    RETURN_IF_ERROR(FromRocks(status, records_));
+    return std::optional(std::move(value));
+  }
+
+  template <typename Message>
+  absl::StatusOr<Message> Parse(const std::optional<std::string>& bytes) const {
+    Message message;
+    if (!bytes || !message.ParseFromString(*bytes)) {
+      return FromRocks(rocksdb::Status::Corruption("missing or unreadable", message.GetTypeName()),
+                       records_);
+    }
+    return message;
+  }
+
+  template <typename Message>
+  absl::StatusOr<Message> Get(const std::string& key) const {
+    ASSIGN_OR_RETURN(const std::optional<std::string> bytes, Find(key));
+    return Parse<Message>(bytes);
+  }
+
+  // Whether the values under a prefix are records, or the keys of records.
+  enum class Holds { kRecords, kKeys };
+
+  template <typename Message>
+  absl::Status Scan(const std::string& prefix, Holds holds,
+                    const std::function<absl::StatusOr<bool>(Message)>& visit) const {
+    const std::unique_ptr<rocksdb::Iterator> entry(db_.NewIterator(options_));
+    for (entry->Seek(prefix); entry->Valid() && entry->key().starts_with(prefix); entry->Next()) {
+      const std::string value = entry->value().ToString();
+      ASSIGN_OR_RETURN(Message message,
+                       holds == Holds::kKeys ? Get<Message>(value) : Parse<Message>(value));
+      ASSIGN_OR_RETURN(const bool go_on, visit(std::move(message)));
+      if (!go_on) break;
+    }
+    return FromRocks(entry->status(), records_);
+  }
+
+ private:
+  rocksdb::DB& db_;
+  const fs::path& records_;
+  rocksdb::ManagedSnapshot snapshot_;
+  rocksdb::ReadOptions options_;
+};
+
+using Holds = Reader::Holds;
+
+absl::Status CheckRecord(const std::string& id, const std::string& study, int64_t unix_us) {
+  if (id.empty()) return BadInput("a record needs an id");
+  if (study.empty() || study.find('\0') != std::string::npos) {
+    return BadInput("record {} needs a study's name", id);
+  }
+  return unix_us < 0 ? BadInput("record {} has a negative date", id) : absl::OkStatus();
+}
+
+// The writes of one append, which reads its own earlier writes.
+class Appender {
+ public:
+  explicit Appender(const Reader& reader) : reader_(reader) {}
+
+  absl::Status Add(const v1::Search& search) {
+    RETURN_IF_ERROR(CheckRecord(search.id(), search.study().name(), search.started_unix_us()));
+    RETURN_IF_ERROR(PutIfNew(keys::Search(search), search.SerializeAsString()).status());
+    return CountInStudy(search.study().name(), 0, search.started_unix_us());
+  }
+
+  absl::Status Add(const v1::Verdict& verdict) {
+    RETURN_IF_ERROR(CheckRecord(verdict.id(), verdict.key().study(), verdict.finished_unix_us()));
+    if (!IsUsableTime(verdict.time_us())) return BadInput("verdict {} has no time", verdict.id());
+    return PutIfNew(keys::Verdict(verdict), verdict.SerializeAsString()).status();
+  }
+
+  absl::Status Add(const v1::LoggedTrial& logged) {
+    v1::Trial trial = logged.trial();
+    const std::string& study = trial.key().study();
+    RETURN_IF_ERROR(CheckRecord(trial.id(), study, trial.finished_unix_us()));
+    if (trial.outcome() == v1::OUTCOME_UNSPECIFIED || trial.purpose() == v1::PURPOSE_UNSPECIFIED) {
+      return BadInput("trial {} needs an outcome and a purpose", trial.id());
+    }
+    const std::string place = keys::Trial(trial);
+    ASSIGN_OR_RETURN(const bool is_new, PutIfNew(keys::TrialById(study, trial.id()), place));
+    if (!is_new) return absl::OkStatus();
+
+    v1::LoggedTrial details;
+    details.set_log(logged.log());
+    details.mutable_trial()->mutable_samples_us()->Swap(trial.mutable_samples_us());
+    writes_[keys::TrialDetails(trial)] = details.SerializeAsString();
+    writes_[place] = trial.SerializeAsString();
+    writes_[keys::TrialInOrder(trial)] = place;
+    RETURN_IF_ERROR(CountInStudy(study, 1, trial.finished_unix_us()));
+    RETURN_IF_ERROR(CountInKey(trial));
+    return AffectsStanding(trial) ? UpdateStanding(trial) : absl::OkStatus();
+  }
+
+  rocksdb::WriteBatch Batch() const {
+    rocksdb::WriteBatch batch;
+    for (const auto& [key, value] : writes_) value ? batch.Put(key, *value) : batch.Delete(key);
+    return batch;
+  }
+
+ private:
+  absl::StatusOr<std::optional<std::string>> Find(const std::string& key) const {
+    if (const auto written = writes_.find(key); written != writes_.end()) return written->second;
+    return reader_.Find(key);
+  }
+
+  absl::StatusOr<bool> PutIfNew(const std::string& key, const std::string& value) {
+    ASSIGN_OR_RETURN(const std::optional<std::string> known, Find(key));
+    if (!known) writes_[key] = value;
+    return !known;
+  }
+
+  // Changes a derived record, which starts out empty.
+  template <typename Message>
+  absl::Status Update(const std::string& key, const std::function<void(Message&)>& change) {
+    ASSIGN_OR_RETURN(const std::optional<std::string> bytes, Find(key));
+    ASSIGN_OR_RETURN(Message message, reader_.Parse<Message>(bytes.value_or("")));
+    change(message);
+    writes_[key] = message.SerializeAsString();
+    return absl::OkStatus();
+  }
+
+  absl::Status CountInStudy(const std::string& study, int trials, int64_t unix_us) {
+    return Update<v1::StudySummary>(keys::Study(study), [&](v1::StudySummary& summary) {
+      summary.set_name(study);
+      summary.set_trials(summary.trials() + trials);
+      summary.set_updated_unix_us(std::max(summary.updated_unix_us(), unix_us));
+    });
+  }
+
+  absl::Status CountInKey(const v1::Trial& trial) {
+    return Update<v1::KeySummary>(keys::KeySummary(trial.key()), [&](v1::KeySummary& summary) {
+      *summary.mutable_key() = trial.key();
+      summary.set_trials(summary.trials() + 1);
+      summary.set_updated_unix_us(std::max(summary.updated_unix_us(), trial.finished_unix_us()));
+    });
+  }
+
+  absl::Status UpdateStanding(const v1::Trial& trial) {
+    const std::string place = keys::Standing(trial.key(), trial.configuration());
+    return Update<v1::Standing>(place, [&](v1::Standing& standing) {
+      if (MayBeAnswer(standing)) writes_[keys::Rank(trial.key(), standing)] = std::nullopt;
+      AddToStanding(trial, standing);
+      if (MayBeAnswer(standing)) writes_[keys::Rank(trial.key(), standing)] = place;
+    });
+  }
+
+  const Reader& reader_;
+  // No value is a deletion.
+  std::map<std::string, std::optional<std::string>> writes_;
+};
+
+rocksdb::WriteOptions Synced() {
+  rocksdb::WriteOptions options;
+  options.sync = true;
+  return options;
+}
+
+bool IsWanted(const v1::Search& search, const v1::ListSearchesRequest& request) {
+  return (request.purposes().empty() ||
+          std::ranges::count(request.purposes(), search.purpose()) > 0) &&
+         (request.device_model().empty() || request.device_model() == search.device_model());
+}
+
+// The trial with its samples and log.
+absl::StatusOr<v1::LoggedTrial> WithDetails(const Reader& reader, const v1::Trial& trial) {
+  ASSIGN_OR_RETURN(v1::LoggedTrial logged, reader.Get<v1::LoggedTrial>(keys::TrialDetails(trial)));
+  logged.mutable_trial()->MergeFrom(trial);
+  return logged;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Database>> Database::Open(const fs::path& path, Access access) {
+  const bool writes = access == Access::kWrite;
+  ASSIGN_OR_RETURN(DatabaseFolder folder, writes ? ClaimFolder(path) : InspectFolder(path));
+  ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db,
+                   writes ? OpenRecordsToWrite(folder.records) : OpenRecordsToRead(folder.records));
+  return std::unique_ptr<Database>(new Database(std::move(folder), std::move(db), access));
+}
+
+Database::Database(DatabaseFolder folder, std::unique_ptr<rocksdb::DB> db, Access access)
+    : folder_(std::move(folder)), db_(std::move(db)), access_(access) {}
+
+Database::~Database() {
+  // Spares readers the replay of the log, which still holds everything if this fails.
+  if (access_ == Access::kWrite) db_->Flush(rocksdb::FlushOptions()).PermitUncheckedError();
+}
+
+absl::Status Database::Append(const v1::AppendRequest& request) {
+  const std::scoped_lock lock(append_mutex_);
+  const Reader reader(*db_, folder_.records);
+  Appender appender(reader);
+  for (const v1::Search& search : request.searches()) RETURN_IF_ERROR(appender.Add(search));
+  for (const v1::LoggedTrial& trial : request.trials()) RETURN_IF_ERROR(appender.Add(trial));
+  for (const v1::Verdict& verdict : request.verdicts()) RETURN_IF_ERROR(appender.Add(verdict));
+  rocksdb::WriteBatch batch = appender.Batch();
+  return FromRocks(db_->Write(Synced(), &batch), folder_.records);
+}
+
+absl::Status Database::PutBlob(const std::string& hash, const std::string& content) {
+  if (HashOf(content) != hash) return BadInput("a blob's content does not match its hash {}", hash);
+  if (GetBlob(hash).ok()) return absl::OkStatus();
+  return FromRocks(db_->Put(Synced(), keys::Blob(hash), content), folder_.records);
+}
+
+absl::StatusOr<std::string> Database::GetBlob(const std::string& hash) const {
+  ASSIGN_OR_RETURN(auto content, Reader(*db_, folder_.records).Find(keys::Blob(hash)));
+  if (!content) return NotFound("the database has no blob {}", hash);
+  return *std::move(content);
+}
+
+absl::Status Database::ListStudies(const Visitor<v1::StudySummary>& visit) const {
+  return Reader(*db_, folder_.records)
+      .Scan<v1::StudySummary>(keys::Studies(), Holds::kRecords, visit);
+}
+
+absl::Status Database::ListSearches(const v1::ListSearchesRequest& request,
+                                    const Visitor<v1::Search>& visit) const {
+  uint32_t sent = 0;
+  const auto visit_wanted = [&](v1::Search search) {
+    return !IsWanted(search, request) || (visit(std::move(search)) && ++sent != request.limit());
+  };
+  return Reader(*db_, folder_.records)
+      .Scan<v1::Search>(keys::Searches(request.study()), Holds::kRecords, visit_wanted);
+}
+
+absl::Status Database::ListKeys(const v1::ListKeysRequest& request,
+                                const Visitor<v1::KeySummary>& visit) const {
+  const std::string prefix = request.has_only_case()
+                                 ? keys::KeysOfCase(request.study(), request.only_case().values())
+                                 : keys::KeysOfStudy(request.study());
+  return Reader(*db_, folder_.records).Scan<v1::KeySummary>(prefix, Holds::kRecords, visit);
+}
+
+absl::Status Database::ListTrials(const v1::ListTrialsRequest& request,
+                                  const Visitor<v1::Trial>& visit) const {
+  const Reader reader(*db_, folder_.records);
+  const auto complete = [&](v1::Trial trial) -> absl::StatusOr<bool> {
+    if (!request.with_samples()) return visit(std::move(trial));
+    ASSIGN_OR_RETURN(v1::LoggedTrial logged, WithDetails(reader, trial));
+    return visit(std::move(*logged.mutable_trial()));
+  };
+  return request.has_key()
+             ? reader.Scan<v1::Trial>(keys::Trials(request.key()), Holds::kRecords, complete)
+             : reader.Scan<v1::Trial>(keys::TrialsInOrder(request.study()), Holds::kKeys, complete);
+}
+
+absl::StatusOr<v1::LoggedTrial> Database::GetTrial(const v1::GetTrialRequest& request) const {
+  const Reader reader(*db_, folder_.records);
+  std::vector<v1::Trial> found;
+  RETURN_IF_ERROR(reader.Scan<v1::Trial>(keys::TrialById(request.study(), request.id_prefix()),
+                                         Holds::kKeys, [&](v1::Trial trial) {
+                                           found.push_back(std::move(trial));
+                                           return found.size() < 2;
+                                         }));
+  if (found.empty()) {
+    return NotFound("study '{}' has no trial '{}'", request.study(), request.id_prefix());
+  }
+  if (found.size() > 1 && found[0].id() != request.id_prefix()) {
+    return BadInput("several trials start with '{}', such as {} and {}", request.id_prefix(),
+                    found[0].id(), found[1].id());
+  }
+  return WithDetails(reader, found[0]);
+}
+
+absl::StatusOr<v1::Leaders> Database::GetLeaders(const v1::GetLeadersRequest& request) const {
+  const Reader reader(*db_, folder_.records);
+  v1::Leaders leaders;
+  if (const int limit = std::min(request.limit(), kMostLeaders); limit > 0) {
+    RETURN_IF_ERROR(reader.Scan<v1::Standing>(keys::Ranks(request.key()), Holds::kKeys,
+                                              [&](v1::Standing standing) {
+                                                *leaders.add_standings() = std::move(standing);
+                                                return leaders.standings_size() < limit;
+                                              }));
+  }
+  RETURN_IF_ERROR(reader.Scan<v1::Verdict>(keys::Verdicts(request.key()), Holds::kRecords,
+                                           [&](v1::Verdict verdict) {
+                                             *leaders.mutable_verdict() = std::move(verdict);
+                                             return false;
+                                           }));
+  if (!leaders.has_verdict()) return leaders;
+  ASSIGN_OR_RETURN(const std::optional<std::string> winner,
+                   reader.Find(keys::Standing(request.key(), leaders.verdict().winner())));
+  if (winner) {
+    ASSIGN_OR_RETURN(*leaders.mutable_winner_standing(), reader.Parse<v1::Standing>(winner));
+  }
+  return leaders;
+}
+
+}  // namespace tuner

@@ -1,0 +1,58 @@
+// The experiment database. Each method does what its namesake in store.proto says.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "store/database/folder.h"
+#include "tuner/v1/store.pb.h"
+
+namespace rocksdb {
+class DB;
+}
+
+namespace tuner {
+
+enum class Access { kRead, kWrite };
+
+// Thread-safe.
+class Database {
+ public:
+  // Gets each item of a list, and returns whether to go on.
+  template <typename Item>
+  using Visitor = std::function<bool(Item)>;
+
+  // A reader creates and changes nothing, and may run beside the one writer. For the errors, see
+  // InspectFolder and ClaimFolder.
+  static absl::StatusOr<std::unique_ptr<Database>> Open(const fs::path& path, Access access);
+  ~Database();
+
+  const std::string& id() const { return folder_.id; }
+
+  absl::Status Append(const v1::AppendRequest& request);
+  absl::Status PutBlob(const std::string& hash, const std::string& content);
+  absl::StatusOr<std::string> GetBlob(const std::string& hash) const;
+
+  absl::Status ListStudies(const Visitor<v1::StudySummary>& visit) const;
+  absl::Status ListSearches(const v1::ListSearchesRequest& request,
+                            const Visitor<v1::Search>& visit) const;
+  absl::Status ListKeys(const v1::ListKeysRequest& request,
+                        const Visitor<v1::KeySummary>& visit) const;
+  absl::Status ListTrials(const v1::ListTrialsRequest& request,
+                          const Visitor<v1::Trial>& visit) const;
+  absl::StatusOr<v1::LoggedTrial> GetTrial(const v1::GetTrialRequest& request) const;
+  absl::StatusOr<v1::Leaders> GetLeaders(const v1::GetLeadersRequest& request) const;
+
+ private:
+  Database(DatabaseFolder folder, std::unique_ptr<rocksdb::DB> db, Access access);
+
+  DatabaseFolder folder_;
+  std::unique_ptr<rocksdb::DB> db_;
+  Access access_;
+  // An append reads the derived records that it rewrites.
+  std::mutex append_mutex_;
+};
+
+}  // namespace tuner

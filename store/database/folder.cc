@@ -1,0 +1,84 @@
+#include "store/database/folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <sstream>
+
+#include "common/records/stamps.h"
+
+namespace tuner {
+namespace {
+
+constexpr int kFormat = 1;
+// Holds "format <number> id <id>". It is written first, so nothing of ours is ever unmarked.
+constexpr std::string_view kMarker = "TUNER_DATABASE";
+constexpr size_t kMaxMarkerBytes = 4096;
+
+// A writer that was killed while it made the marker leaves the marker's temporary file.
+bool IsUnused(const fs::path& path) {
+  std::error_code error;
+  const fs::directory_iterator entries(path, error);
+  if (error) return error == std::errc::no_such_file_or_directory;
+  return std::ranges::all_of(entries, [](const fs::directory_entry& entry) {
+    return entry.path().filename().native().starts_with(kMarker) ||
+           entry.path().filename() == "lost+found";
+  });
+}
+
+}  // namespace
+
+bool IsDatabaseFolder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path / kMarker, ignored);
+}
+
+absl::StatusOr<DatabaseFolder> InspectFolder(const fs::path& path) {
+  const absl::StatusOr<std::string> marker = ReadFile(path / kMarker, kMaxMarkerBytes);
+  if (absl::IsPermissionDenied(marker.status())) return marker.status();
+  if (!marker.ok() && IsUnused(path)) {
+    return NotFound("there is no database at {}; `tuner search` makes one, and --db names another",
+                    path.native());
+  }
+  std::istringstream words(marker.value_or(""));
+  std::string label;
+  int format = 0;
+  DatabaseFolder folder{.records = path / "records"};
+  if (!(words >> label >> format) || label != "format") {
+    return BadInput("{} is not a tuner database, and was left as it is; name another with --db",
+                    path.native());
+  }
+  if (format > kFormat) {
+    return BadInput("the database {} has format {}, newer than this tuner's {}; upgrade tuner",
+                    path.native(), format, kFormat);
+  }
+  words >> label >> folder.id;
+  return folder;
+}
+
+absl::StatusOr<DatabaseFolder> ClaimFolder(const fs::path& path) {
+  if (const absl::Status status = InspectFolder(path).status(); !absl::IsNotFound(status)) {
+    RETURN_IF_ERROR(status);
+  }
+  RETURN_IF_ERROR(MakeFolders(path));
+  ASSIGN_OR_RETURN(Descriptor lock, OpenFile(path, O_RDONLY | O_DIRECTORY));
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return SystemError(errno, path.native());
+    return BadInput(
+        "the database {} is in use by another search; wait for it, or name another with --db. "
+        "Queries work meanwhile",
+        path.native());
+  }
+  if (!IsDatabaseFolder(path)) {
+    RETURN_IF_ERROR(
+        WriteFileAtomically(path / kMarker, fmt::format("format {} id {}\n", kFormat, NewId())));
+    RETURN_IF_ERROR(WriteFileAtomically(path / ".gitignore", "*\n"));
+  }
+  ASSIGN_OR_RETURN(DatabaseFolder folder, InspectFolder(path));
+  folder.lock = std::move(lock);
+  return folder;
+}
+
+}  // namespace tuner

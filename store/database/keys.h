@@ -1,0 +1,47 @@
+// The layout of the database, format 1. Changing it needs a new format and a migration.
+//
+// A stored key is a table's letter and then the parts below. <study> ends in a zero byte. <key> is
+// <study>, 16 bytes of the case's hash and 16 of the hash of revision, device model and toolchain.
+// Numbers are 8 bytes, big-endian, so that they sort; ~time sorts the newest first.
+//
+//   records                                   derived from them, in the same write
+//   r <study> ~time id    Search              s <study>                  StudySummary
+//   t <key> time id       Trial, no samples   k <key>                    KeySummary
+//   l <study> id          samples and log     i <study> id               the trial's `t` key
+//   v <key> ~time id      Verdict             o <study> time id          the trial's `t` key
+//   f hash                a blob              c <key> configuration      Standing
+//                                             b <key> unchecked time_us configuration   its `c` key
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/values/wire.h"
+#include "tuner/v1/trial.pb.h"
+
+namespace tuner::keys {
+
+// The keys of a table that belong to one study, case or Key share these prefixes.
+std::string Studies();
+std::string Searches(const std::string& study);
+std::string KeysOfStudy(const std::string& study);
+std::string KeysOfCase(const std::string& study, const WireValues& case_values);
+std::string TrialsInOrder(const std::string& study);
+std::string Trials(const v1::Key& key);
+std::string Verdicts(const v1::Key& key);
+std::string Ranks(const v1::Key& key);
+
+std::string Study(const std::string& study);
+std::string Search(const v1::Search& search);
+std::string KeySummary(const v1::Key& key);
+std::string Trial(const v1::Trial& trial);
+std::string TrialInOrder(const v1::Trial& trial);
+std::string TrialById(const std::string& study, const std::string& id);
+std::string TrialDetails(const v1::Trial& trial);
+std::string Verdict(const v1::Verdict& verdict);
+std::string Standing(const v1::Key& key, const WireValues& configuration);
+// Only for a standing that may be an answer.
+std::string Rank(const v1::Key& key, const v1::Standing& standing);
+std::string Blob(const std::string& hash);
+
+}  // namespace tuner::keys
