@@ -104,6 +104,13 @@ void Values::SetAll(const Values& other) {
   for (const auto& [name, value] : other) Set(name, value);
 }
 
+bool Values::Includes(const Values& wanted) const {
+  return std::ranges::all_of(wanted, [&](const Entry& entry) {
+    const Value* own = Find(entry.name);
+    return own != nullptr && CanonicalText(*own) == CanonicalText(entry.value);
+  });
+}
+
 std::vector<std::string> Values::Names() const {
   std::vector<std::string> names;
   names.reserve(size());

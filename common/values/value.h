@@ -48,6 +48,8 @@ class Values {
   void Set(std::string_view name, Value value);
   void SetAll(const Values& other);
 
+  // Whether each of `wanted` is here with the same canonical text.
+  bool Includes(const Values& wanted) const;
   std::vector<std::string> Names() const;
   // Equal for the same names and canonical texts, in any order. Stored keys are made from it.
   std::string Identity() const;
