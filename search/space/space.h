@@ -23,6 +23,9 @@ struct Parameter {
   // Distinct, in the study's order.
   std::vector<Value> values;
   bool run_time = false;
+
+  // The place of the value with the same canonical text, if there is one.
+  std::optional<uint32_t> IndexOf(const Value& value) const;
 };
 
 // A configuration, as an index into each parameter's values.
@@ -53,6 +56,12 @@ class Space {
   static absl::StatusOr<std::shared_ptr<const Space>> Create(const v1::Study& study,
                                                              const Values& case_values,
                                                              const Values& hardware);
+  // The space whose legal points are just these, as in a recording.
+  static std::shared_ptr<const Space> FromPoints(std::vector<Parameter> parameters,
+                                                 std::vector<Point> points,
+                                                 const Values& case_values);
+
+  ~Space();
 
   const std::vector<Parameter>& parameters() const;
   const Values& case_values() const;
@@ -60,8 +69,17 @@ class Space {
   // Whether no legal point is known; in a space too large to walk, that none was found.
   bool empty() const;
   bool IsLegal(const Point& point) const;
-  // A uniformly drawn legal point, if one can be found.
+  // A uniformly drawn legal point, if one can be found. Where fewer than about one in a million is
+  // legal and they are too many to list, the draw is by backtracking, and not uniform.
   std::optional<Point> Sample(Random& random) const;
+  // Up to `count` such points, with repeats; fewer where they are hard to find.
+  std::vector<Point> SampleMany(size_t count, Random& random) const;
+  // Walks the legal points in a fixed order: the first, then the one after a legal point. Nothing
+  // at the end, or after a gap of many millions of illegal ones.
+  std::optional<Point> First() const;
+  std::optional<Point> Next(const Point& point) const;
+  // Every legal point, if they are known to be no more than `limit`.
+  std::optional<std::vector<Point>> List(size_t limit) const;
   Census Count() const;
 
   Values ConfigurationAt(const Point& point) const;
@@ -79,6 +97,13 @@ class Space {
 
   // The first expression that failed to evaluate after Create, which made its point illegal.
   std::optional<std::string> LateError() const;
+
+ private:
+  struct Parts;
+
+  explicit Space(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace tuner
