@@ -1,7 +1,9 @@
 // The runner's gRPC service, on a port or inside the calling process.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,8 +26,15 @@ struct RunnerOptions {
   std::filesystem::path work_dir;
   // Holds the devices' host-wide locks. Empty is $TUNER_LOCK_DIR, then /tmp/tuner-locks.
   std::filesystem::path lock_dir;
-  // CPU slots, private to this runner, that run side by side. Empty is the host's CPU as one device.
+  // CPU slots, private to this runner, that run side by side. Empty is the host's CPU as one
+  // device.
   std::vector<std::string> devices;
+  // Past this size the least recently used builds, caches and blobs leave `work_dir`.
+  uint64_t max_work_bytes = uint64_t{10} << 30;
+  // Allows `listen` beyond loopback, though the token and all else then travel unencrypted.
+  bool insecure = false;
+  // Gets a line for each job and each refused call, from any thread. Empty logs nothing.
+  std::function<void(const std::string&)> log;
 };
 
 // Destroying it ends every job, and waits until their processes are gone.

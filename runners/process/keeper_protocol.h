@@ -1,0 +1,14 @@
+// What the runner and the keeper agree on. Valid as C and as C++.
+#pragma once
+
+// The keeper's end of a socket. The runner closes its own end to stop the command, and otherwise
+// reads one KeeperReport from it once every process is gone.
+enum { kKeeperSocket = 3 };
+
+struct KeeperReport {
+  // The errno of starting the command, or 0.
+  int start_error;
+  // Whether the command ended before it was told to stop. Only then is `wait_status` set.
+  int ended_by_itself;
+  int wait_status;
+};

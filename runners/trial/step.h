@@ -1,0 +1,58 @@
+// Running one step of a job in bash, and noting what its output shows.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runners/process/command.h"
+#include "runners/process/output.h"
+#include "tuner/v1/runner.pb.h"
+
+namespace tuner {
+
+struct StepRequest {
+  std::string name;
+  const v1::Step& step;
+  // Gives the setup line and the outcome rules. It must be valid.
+  const v1::Job& job;
+  // The patterns to look for, if this step is the one that they apply to.
+  const v1::Job::Check* check = nullptr;
+  Environment environment;
+  fs::path workspace;
+  // A folder of the job's own.
+  fs::path scratch;
+  std::vector<int> locks;
+  // The last three are optional.
+  std::function<void(std::string_view)> on_output;
+  std::function<void(const Lines&)> on_lines;
+  std::function<bool()> should_stop;
+};
+
+// The facts from which a step is judged. Lines are quoted as by OneLine.
+struct StepReport {
+  struct RuleMatch {
+    v1::Outcome outcome;
+    std::string line;
+  };
+
+  v1::StepResult result;
+  Ending ending;
+  bool setup_failed = false;
+  // The first of the job's rules that matched.
+  std::optional<RuleMatch> rule;
+  // The pass pattern, if no line matched it.
+  std::optional<std::string> missed_pass_pattern;
+  // The first line that matched the fail pattern, tells of a full disk, or tells that a signal
+  // ended the compiler under its driver.
+  std::optional<std::string> fail_line;
+  std::optional<std::string> disk_full_line;
+  std::optional<std::string> compiler_signal_line;
+  // What best explains a failure: the first error, or else the last line. Empty on success.
+  std::string telling_line;
+};
+
+absl::StatusOr<StepReport> RunStep(const StepRequest& request);
+
+}  // namespace tuner

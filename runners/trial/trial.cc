@@ -1,0 +1,356 @@
+#include "runners/trial/trial.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/rpc/rpc.h"
+#include "runners/profiles/profile_reader.h"
+#include "runners/trial/judge.h"
+#include "runners/trial/step.h"
+#include "runners/trial/validate.h"
+#include "runners/workspace/folders.h"
+#include "runners/workspace/source.h"
+#include "runners/workspace/workspace.h"
+
+namespace tuner {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Time for a command that prints all its samples at its end to exit by itself.
+constexpr auto kTooSlowGrace = std::chrono::milliseconds(300);
+// Keeps the list of profiler files well within a message.
+constexpr size_t kMaxProfileListBytes = 1 << 20;
+
+bool IsGiven(const v1::Step& step) { return !step.command().empty(); }
+
+std::string BuildKey(const v1::Job& job, const Source& source, const Device& device) {
+  Hasher hasher;
+  hasher.AddField(source.Fingerprint())
+      .AddField(job.setup())
+      .AddField(job.build().step().command())
+      .AddField(job.build().scope())
+      .AddField(device.description().model());
+  const Environment sorted(job.build().variables().begin(), job.build().variables().end());
+  for (const auto& [name, value] : sorted) hasher.AddField(name).AddField(value);
+  // The rules decide whether a build counts as failed.
+  for (const auto& rule : job.outcome_rules()) hasher.AddField(rule.SerializeAsString());
+  return hasher.Finish();
+}
+
+// What a runner that was itself started by a trial would otherwise pass on.
+Environment CleanEnvironment() {
+  Environment environment = InheritedEnvironment();
+  for (const char* name : {"TUNER_DEVICE", "TUNER_OUTPUT", "TUNER_CACHE", "TUNER_CASE_FILE",
+                           "TUNER_CASE_INDEX", "OLDPWD"}) {
+    environment.erase(name);
+  }
+  return environment;
+}
+
+// Says when a measure command has shown itself too slow and has had its chance to finish.
+class SlownessWatch {
+ public:
+  SlownessWatch(const v1::Job::Measure& measure, const Samples& samples)
+      : measure_(measure), samples_(samples) {}
+
+  bool ShouldStop() {
+    const bool slow = measure_.too_slow_us() > 0 && samples_.least_us() > measure_.too_slow_us() &&
+                      samples_.count() >= measure_.too_slow_samples();
+    if (!slow) return false;
+    if (!stop_at_) stop_at_ = Clock::now() + kTooSlowGrace;
+    return Clock::now() >= *stop_at_;
+  }
+
+ private:
+  const v1::Job::Measure& measure_;
+  const Samples& samples_;
+  std::optional<Clock::time_point> stop_at_;
+};
+
+// The methods that run steps leave the outcome in `result_`; their status is for our own faults.
+class TrialRun {
+ public:
+  TrialRun(const v1::Job& job, const Device& device, const Source& source, const Host& host,
+           const Client& client)
+      : job_(job), device_(device), source_(source), host_(host), client_(client) {
+    waiter_ = {.owner = job.owner(),
+               .cancelled = client.cancelled,
+               .notify = [this](const std::string& line) {
+                 v1::JobEvent event;
+                 event.set_notice(line);
+                 client_.send(event);
+               }};
+    result_.set_outcome(v1::OUTCOME_OK);
+  }
+
+  absl::StatusOr<v1::JobResult> Run() {
+    const absl::Status status = RunSteps();
+    if (absl::IsCancelled(status) || IsMissingBlob(status)) return status;
+    if (!status.ok()) Record({v1::OUTCOME_HOST_FAULT, OneLine(MessageOf(status))});
+    if (!Passing() && result_.outcome() != v1::OUTCOME_TOO_SLOW) {
+      result_.clear_time_us();
+      result_.clear_samples_us();
+    }
+    if (job_.keep_workspace() && workspace_ != nullptr && status.ok()) {
+      workspace_->Keep();
+      result_.set_workspace(workspace_->path());
+    }
+    // While we still hold what this job used, which the next is likely to want.
+    host_.folder.Trim();
+    return std::move(result_);
+  }
+
+ private:
+  bool Passing() const { return result_.outcome() == v1::OUTCOME_OK; }
+
+  void Record(const Judgement& judgement) {
+    result_.set_outcome(judgement.outcome);
+    result_.set_reason(judgement.reason);
+  }
+
+  absl::Status RunSteps() {
+    ASSIGN_OR_RETURN(scratch_, host_.folder.ClaimScratch());
+    RETURN_IF_ERROR(IsGiven(job_.build().step()) ? FindOrMakeBuild() : CopySource());
+    if (!Passing()) return absl::OkStatus();
+    RETURN_IF_ERROR(MakeRunEnvironment());
+    if (IsGiven(job_.prepare())) RETURN_IF_ERROR(Prepare());
+    if (!Passing()) return absl::OkStatus();
+    RETURN_IF_ERROR(CheckAndMeasure());
+    if (job_.measure().keep_profile_bytes() > 0) SendProfileFiles();
+    return absl::OkStatus();
+  }
+
+  absl::Status TakeWorkspace(const std::string& key, Workspace::IfBusy if_busy) {
+    ASSIGN_OR_RETURN(workspace_, Workspace::Take(host_.folder, host_.blobs, key, if_busy, waiter_));
+    return absl::OkStatus();
+  }
+
+  // Jobs with any edits share the copies of a tree, since only the edited files then change.
+  absl::Status CopySource() {
+    RETURN_IF_ERROR(TakeWorkspace(job_.tree_hash(), Workspace::IfBusy::kMakeAnother));
+    return workspace_->CopySource(source_);
+  }
+
+  absl::Status FindOrMakeBuild() {
+    const std::string key = BuildKey(job_, source_, device_);
+    RETURN_IF_ERROR(TakeWorkspace(key, host_.devices.side_by_side()
+                                           ? Workspace::IfBusy::kMakeAnother
+                                           : Workspace::IfBusy::kWait));
+    const BuildFailure failure(host_.folder, key);
+    // A cached failure has no workspace to keep.
+    if (job_.build().ignore_cache() || job_.build().ignore_cached_failure() ||
+        job_.keep_workspace()) {
+      failure.Forget();
+    }
+    if (std::optional<v1::JobResult> failed = failure.Load()) {
+      result_ = *std::move(failed);
+      result_.set_build_cached(true);
+      return absl::OkStatus();
+    }
+    if (!job_.build().ignore_cache()) {
+      ASSIGN_OR_RETURN(std::optional<v1::StepResult> built, workspace_->RestoreBuild());
+      if (built) {
+        *result_.add_steps() = *std::move(built);
+        result_.set_build_cached(true);
+        return absl::OkStatus();
+      }
+    }
+    return Build(failure);
+  }
+
+  absl::Status Build(const BuildFailure& failure) {
+    // Copying disturbs a measurement too, so it is done under the lock.
+    ASSIGN_OR_RETURN(const Descriptor lock, device_.Lock(Device::Use::kCompile, waiter_));
+    RETURN_IF_ERROR(workspace_->BeginBuild(source_));
+    Environment environment = CleanEnvironment();
+    for (const auto& [name, value] : job_.build().variables()) environment[name] = value;
+    ASSIGN_OR_RETURN(const StepReport report,
+                     Execute(Request("build", job_.build().step(), environment, lock)));
+    const Judgement judgement = JudgeBuild(report);
+    Record(judgement);
+    if (judgement.passed()) return workspace_->CompleteBuild(report.result);
+    return IsLastingFailure(report, judgement) ? failure.Save(result_) : absl::OkStatus();
+  }
+
+  absl::Status MakeRunEnvironment() {
+    if (!job_.cache_name().empty()) {
+      ASSIGN_OR_RETURN(cache_, host_.folder.ClaimCache(job_.cache_name()));
+    }
+    const fs::path cache = (cache_ ? cache_ : scratch_)->path() / WorkFolder::kContentName;
+    RETURN_IF_ERROR(MakeFolders(cache));
+    const fs::path case_file = scratch_->path() / "case.jsonl";
+    RETURN_IF_ERROR(WriteNewFile(case_file, job_.case_file()));
+    run_environment_ = CleanEnvironment();
+    for (const auto& [name, value] : job_.variables()) run_environment_[name] = value;
+    run_environment_["TUNER_DEVICE"] = job_.device_id();
+    run_environment_["TUNER_CACHE"] = cache;
+    run_environment_["TUNER_CASE_FILE"] = case_file;
+    return absl::OkStatus();
+  }
+
+  absl::Status Prepare() {
+    ASSIGN_OR_RETURN(const Descriptor lock, device_.Lock(Device::Use::kCompile, waiter_));
+    ASSIGN_OR_RETURN(const StepRequest request, RunRequest("prepare", job_.prepare(), lock));
+    ASSIGN_OR_RETURN(const StepReport report, Execute(request));
+    Record(JudgePrepare(report));
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckAndMeasure() {
+    const bool checks = IsGiven(job_.check().step());
+    const bool measures = IsGiven(job_.measure().step());
+    if (!checks && !measures) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Descriptor lock, device_.Lock(Device::Use::kRun, waiter_));
+    const bool checks_last = checks && measures && job_.check().only_below_us() > 0;
+    if (checks && !checks_last) RETURN_IF_ERROR(Check(lock));
+    if (measures && Passing()) RETURN_IF_ERROR(Measure(lock));
+    if (checks_last && Passing() && result_.time_us() < job_.check().only_below_us()) {
+      return Check(lock);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Check(const Descriptor& lock) {
+    ASSIGN_OR_RETURN(StepRequest request, RunRequest("check", job_.check().step(), lock));
+    request.check = &job_.check();
+    ASSIGN_OR_RETURN(const StepReport report, Execute(request));
+    Record(JudgeCheck(report));
+    result_.set_checked(Passing());
+    return absl::OkStatus();
+  }
+
+  absl::Status Measure(const Descriptor& lock) {
+    const v1::Job::Check& check = job_.check();
+    const bool is_check =
+        !IsGiven(check.step()) && !(check.pass_pattern().empty() && check.fail_pattern().empty());
+    const std::unique_ptr<ProfileReader> reader = MakeProfileReader(job_.measure());
+    const Profile& profile = reader->profile();
+    SlownessWatch slowness(job_.measure(), profile.samples);
+
+    ASSIGN_OR_RETURN(StepRequest request, RunRequest("measure", job_.measure().step(), lock));
+    if (is_check) request.check = &check;
+    request.on_lines = [&](const Lines& lines) { reader->Read(lines); };
+    request.should_stop = [&] { return client_.cancelled() || slowness.ShouldStop(); };
+    ASSIGN_OR_RETURN(const StepReport report, Execute(request));
+    Record(JudgeMeasure(report));
+    if (is_check) result_.set_checked(Passing());
+    if (Passing()) {
+      const absl::Status read = reader->Finish(OutputFolder("measure"));
+      if (!read.ok()) Record({v1::OUTCOME_PROFILER_FAILED, "measure: " + OneLine(MessageOf(read))});
+    }
+    const Samples& samples = profile.samples;
+    result_.set_time_us(Passing() ? samples.MedianUs() : samples.least_us());
+    result_.mutable_samples_us()->Add(samples.kept_us().begin(), samples.kept_us().end());
+    result_.mutable_metrics()->insert(profile.metrics.begin(), profile.metrics.end());
+    return absl::OkStatus();
+  }
+
+  fs::path OutputFolder(const std::string& step) const {
+    return scratch_->path() / (step + "-output");
+  }
+
+  StepRequest Request(const std::string& name, const v1::Step& step, const Environment& environment,
+                      const Descriptor& device_lock) const {
+    StepRequest request{.name = name,
+                        .step = step,
+                        .job = job_,
+                        .environment = environment,
+                        .workspace = workspace_->path(),
+                        .scratch = scratch_->path(),
+                        .locks = {device_lock.get(), workspace_->lock(), scratch_->lock()},
+                        .should_stop = client_.cancelled};
+    if (cache_ != nullptr) request.locks.push_back(cache_->lock());
+    if (job_.stream_output()) {
+      request.on_output = [this](std::string_view bytes) {
+        v1::JobEvent event;
+        event.set_output(std::string(bytes));
+        client_.send(event);
+      };
+    }
+    return request;
+  }
+
+  // For a step after the build, which gets a $TUNER_OUTPUT of its own.
+  absl::StatusOr<StepRequest> RunRequest(const std::string& name, const v1::Step& step,
+                                         const Descriptor& device_lock) const {
+    const fs::path output = OutputFolder(name);
+    if (mkdir(output.c_str(), S_IRWXU) != 0) return SystemError(errno, output.native());
+    StepRequest request = Request(name, step, run_environment_, device_lock);
+    request.environment["TUNER_OUTPUT"] = output;
+    return request;
+  }
+
+  absl::StatusOr<StepReport> Execute(const StepRequest& request) {
+    if (client_.cancelled()) return absl::CancelledError("cancelled");
+    if (job_.stream_output()) {
+      v1::JobEvent event;
+      event.set_step_started(request.name);
+      client_.send(event);
+    }
+    ASSIGN_OR_RETURN(StepReport report, RunStep(request));
+    if (client_.cancelled()) return absl::CancelledError("cancelled");
+    *result_.add_steps() = report.result;
+    return report;
+  }
+
+  void SendProfileFiles() {
+    const fs::path folder = OutputFolder("measure");
+    std::vector<std::pair<uint64_t, std::string>> files;
+    VisitTree(folder, [&](const std::string& path, const struct stat& status) {
+      if (S_ISREG(status.st_mode) && path != folder) files.emplace_back(status.st_size, path);
+    });
+    std::ranges::sort(files);
+    uint64_t bytes_left = job_.measure().keep_profile_bytes();
+    size_t list_bytes = 0;
+    std::set<std::string> sent;
+    for (const auto& [size, path] : files) {
+      if (size > bytes_left || list_bytes > kMaxProfileListBytes || client_.cancelled()) break;
+      const absl::StatusOr<std::string> content = ReadFile(path, bytes_left);
+      if (!content.ok()) continue;
+      v1::FileEntry& entry = *result_.add_profile_files();
+      entry.set_path(path.substr(folder.native().size() + 1));
+      entry.set_hash(HashOf(*content));
+      entry.set_size_bytes(content->size());
+      bytes_left -= content->size();
+      list_bytes += entry.ByteSizeLong();
+      if (!sent.insert(entry.hash()).second) continue;
+      SendInChunks(entry.hash(), *content, [this](const v1::Chunk& chunk) {
+        v1::JobEvent event;
+        *event.mutable_profile_chunk() = chunk;
+        client_.send(event);
+        return true;
+      });
+    }
+  }
+
+  const v1::Job& job_;
+  const Device& device_;
+  const Source& source_;
+  const Host& host_;
+  const Client& client_;
+  Waiter waiter_;
+  std::unique_ptr<Claim> scratch_;
+  std::unique_ptr<Claim> cache_;
+  std::unique_ptr<Workspace> workspace_;
+  Environment run_environment_;
+  v1::JobResult result_;
+};
+
+}  // namespace
+
+absl::StatusOr<v1::JobResult> RunJob(const v1::Job& job, const Host& host, const Client& client) {
+  RETURN_IF_ERROR(ValidateJob(job));
+  ASSIGN_OR_RETURN(const Device* device, host.devices.Find(job.device_id()));
+  const absl::StatusOr<Source> source = Source::Load(job, host.blobs);
+  if (source.ok()) return TrialRun(job, *device, *source, host, client).Run();
+  if (absl::IsInvalidArgument(source.status()) || IsMissingBlob(source.status())) {
+    return source.status();
+  }
+  v1::JobResult result;
+  result.set_outcome(v1::OUTCOME_HOST_FAULT);
+  result.set_reason(OneLine(MessageOf(source.status())));
+  return result;
+}
+
+}  // namespace tuner

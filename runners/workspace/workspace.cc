@@ -1,0 +1,148 @@
+#include "runners/workspace/workspace.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "runners/workspace/folders.h"
+
+namespace tuner {
+namespace {
+
+constexpr const char* kSnapshotName = "snapshot";
+constexpr const char* kResultName = "result";
+// Keeps paths short; 128 bits still never collide.
+constexpr size_t kKeyLetters = 32;
+// Eviction leaves gaps among the numbers of a key's copies.
+constexpr int kGapsSearched = 8;
+
+bool Exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
+
+// Where a workspace for `key` could be: complete ones first, and last a place that is vacant.
+std::vector<fs::path> PlacesFor(const WorkFolder& folder, const std::string& key) {
+  std::vector<fs::path> places;
+  fs::path vacant;
+  for (int number = 0, gaps = 0; gaps < kGapsSearched; ++number) {
+    fs::path path = folder.builds() / fmt::format("{}-{}", key.substr(0, kKeyLetters), number);
+    if (!Exists(path)) {
+      if (gaps++ == 0) vacant = std::move(path);
+    } else if (!WorkFolder::IsKept(path)) {
+      places.push_back(std::move(path));
+    }
+  }
+  std::ranges::stable_partition(places,
+                                [](const fs::path& path) { return Exists(path / kSnapshotName); });
+  places.push_back(std::move(vacant));
+  return places;
+}
+
+absl::StatusOr<std::unique_ptr<Claim>> ClaimAny(const WorkFolder& folder,
+                                                const std::vector<fs::path>& places) {
+  for (const fs::path& place : places) {
+    ASSIGN_OR_RETURN(std::unique_ptr<Claim> claim, folder.TryClaim(place, LockMode::kExclusive));
+    if (claim != nullptr) return claim;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Take(const WorkFolder& folder, Blobs& blobs,
+                                                           const std::string& key, IfBusy if_busy,
+                                                           const Waiter& waiter) {
+  std::unique_ptr<Claim> claim;
+  while (claim == nullptr) {
+    if (waiter.cancelled()) return absl::CancelledError("cancelled");
+    const std::vector<fs::path> places = PlacesFor(folder, key);
+    ASSIGN_OR_RETURN(claim, if_busy == IfBusy::kWait
+                                ? folder.WaitAndClaim(places.front(), "the same build", waiter)
+                                : ClaimAny(folder, places));
+  }
+  return std::make_unique<Workspace>(std::move(claim), blobs);
+}
+
+Workspace::Workspace(std::unique_ptr<Claim> claim, Blobs& blobs)
+    : claim_(std::move(claim)),
+      site_{.folder = claim_->path() / WorkFolder::kContentName,
+            .spares = claim_->path() / "spares",
+            .blobs = blobs} {
+  if (!Exists(claim_->path() / kSnapshotName)) claim_->set_fate(Claim::Fate::kRemoved);
+}
+
+absl::Status Workspace::CopySource(const Source& source) {
+  const absl::StatusOr<Snapshot> present = LoadSnapshot();
+  Snapshot plan = source.Plan(present.ok() ? &*present : nullptr);
+  // A file copied within a tick of the clock could pass for the one that the old snapshot names.
+  RETURN_IF_ERROR(RemoveTree(AT_FDCWD, claim_->path() / kSnapshotName));
+  RETURN_IF_ERROR(Restore(site_, plan).status());
+  claim_->set_fate(Claim::Fate::kCached);
+  return SaveSnapshot(plan);
+}
+
+absl::StatusOr<std::optional<v1::StepResult>> Workspace::RestoreBuild() {
+  absl::StatusOr<Snapshot> snapshot = LoadSnapshot();
+  if (!snapshot.ok()) return std::nullopt;
+  const absl::StatusOr<std::string> stored = ReadFile(claim_->path() / kResultName);
+  v1::StepResult result;
+  if (!stored.ok() || stored->empty() || !result.ParseFromString(*stored)) return std::nullopt;
+  const absl::StatusOr<bool> learned = Restore(site_, *snapshot);
+  if (IsMissingBlob(learned.status())) return learned.status();
+  if (!learned.ok()) return std::nullopt;
+  if (*learned) RETURN_IF_ERROR(SaveSnapshot(*snapshot));
+  return result;
+}
+
+absl::Status Workspace::BeginBuild(const Source& source) {
+  claim_->set_fate(Claim::Fate::kRemoved);
+  RETURN_IF_ERROR(Forget());
+  before_build_ = source.Plan(nullptr);
+  return Restore(site_, before_build_).status();
+}
+
+absl::Status Workspace::CompleteBuild(const v1::StepResult& result) {
+  ASSIGN_OR_RETURN(const Snapshot snapshot, TakeSnapshot(site_, before_build_));
+  RETURN_IF_ERROR(WriteNewFile(claim_->path() / kResultName, result.SerializeAsString()));
+  RETURN_IF_ERROR(SaveSnapshot(snapshot));
+  claim_->set_fate(Claim::Fate::kCached);
+  return absl::OkStatus();
+}
+
+void Workspace::Keep() {
+  Forget().IgnoreError();
+  claim_->set_fate(Claim::Fate::kKept);
+}
+
+absl::StatusOr<Snapshot> Workspace::LoadSnapshot() const {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(claim_->path() / kSnapshotName));
+  return ParseSnapshot(bytes);
+}
+
+// One that is half written does not parse, and so marks nothing as complete.
+absl::Status Workspace::SaveSnapshot(const Snapshot& snapshot) const {
+  return WriteNewFile(claim_->path() / kSnapshotName, Serialize(snapshot));
+}
+
+absl::Status Workspace::Forget() const {
+  RETURN_IF_ERROR(RemoveTree(AT_FDCWD, claim_->path() / kSnapshotName));
+  return RemoveTree(AT_FDCWD, site_.spares);
+}
+
+std::optional<v1::JobResult> BuildFailure::Load() const {
+  const absl::StatusOr<std::string> bytes = ReadFile(path_);
+  v1::JobResult result;
+  if (!bytes.ok() || !result.ParseFromString(*bytes) || result.steps().empty()) return std::nullopt;
+  utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);
+  return result;
+}
+
+absl::Status BuildFailure::Save(const v1::JobResult& result) const {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Claim> scratch, folder_.ClaimScratch());
+  const fs::path draft = scratch->path() / kResultName;
+  RETURN_IF_ERROR(WriteNewFile(draft, result.SerializeAsString()));
+  return folder_.Adopt(draft, path_);
+}
+
+void BuildFailure::Forget() const { unlink(path_.c_str()); }
+
+}  // namespace tuner
