@@ -3,5 +3,15 @@ tuner_part(search_expression
   PUBLIC common_values)
 
 tuner_part(search_space
-  SOURCES space/group.cc space/parameters.cc space/rules.cc space/space.cc
+  SOURCES space/group.cc space/nearby.cc space/parameters.cc space/rules.cc space/space.cc
   PUBLIC search_expression)
+
+tuner_part(search_models
+  SOURCES models/encoder.cc models/estimate.cc models/gaussian_process.cc
+  PUBLIC search_space
+  PRIVATE Ceres::ceres Eigen3::Eigen)
+
+tuner_part(search_strategies
+  SOURCES strategies/bayesian.cc strategies/coordinate.cc strategies/ledger.cc
+          strategies/strategy.cc
+  PUBLIC search_models)

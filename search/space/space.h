@@ -31,6 +31,13 @@ struct Parameter {
 // A configuration, as an index into each parameter's values.
 using Point = std::vector<uint32_t>;
 
+struct PointHash {
+  size_t operator()(const Point& point) const {
+    return std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(point.data()), point.size() * sizeof(uint32_t)});
+  }
+};
+
 // How many configurations there are. Counts are doubles, since they can pass 2^64.
 struct Census {
   struct Removal {

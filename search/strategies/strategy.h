@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/status/status.h"
+#include "search/models/estimate.h"
 #include "search/space/space.h"
 
 namespace tuner {
@@ -33,12 +34,21 @@ struct Proposal {
   // A move of coordinate search.
   struct Step {
     Point from;
-    // The move is kept if it is timed below this.
+    // The move is kept if it is timed below this: the largest double if `from` has no time.
     double keep_below_us = 0;
   };
 
   Point point;
   std::optional<Step> step;
+};
+
+// Another search whose results may say something about this one.
+struct Source {
+  // The same for every result of that search, and for no other.
+  std::string id;
+  Values case_values;
+  bool same_device = true;
+  bool same_revision = true;
 };
 
 // Pure and seeded: the same calls give the same proposals. Not thread-safe.
@@ -56,6 +66,16 @@ class Strategy {
   // Takes a result for any legal point, proposed or not, in any order; a resumed search starts with
   // many. A later result for the same point, such as a re-timing, replaces the earlier one.
   virtual void Observe(const Point& point, const Observation& observation) = 0;
+
+  // Takes a result from another case, device or revision, at any time; a repeat replaces. It is
+  // matched by parameter name, and may have values or parameters that this space lacks. Only
+  // `bayesian` uses it, and keeps only the nearest sources, so any number may be offered.
+  virtual void Learn(const Source& /*source*/, const Values& /*configuration*/,
+                     const Observation& /*observation*/) {}
+
+  // Says that a build exists for the parameters of `configuration` that are not run-time ones.
+  // Between equals, `bayesian` prefers such points.
+  virtual void NoteBuilt(const Values& /*configuration*/) {}
 };
 
 struct StrategyOptions {
@@ -66,6 +86,8 @@ struct StrategyOptions {
   std::optional<Values> baseline;
   // `coordinate` also keeps a change that is no slower.
   bool keep_no_slower = false;
+  // Guides `bayesian`. From MakeEstimate, for the same space.
+  std::optional<Estimate> estimate;
 };
 
 std::vector<std::string> StrategyNames();
