@@ -3,8 +3,9 @@ tuner_part(common_status
   PUBLIC absl::status absl::statusor absl::strings fmt::fmt)
 
 tuner_part(common_values
-  SOURCES values/value.cc values/pairs.cc values/wire.cc
-  PUBLIC common_status proto_messages)
+  SOURCES values/pairs.cc values/text.cc values/value.cc values/wire.cc
+  PUBLIC common_status proto_messages
+  PRIVATE nlohmann_json::nlohmann_json)
 
 tuner_part(common_files
   SOURCES files/files.cc files/hash.cc
