@@ -15,3 +15,5 @@ tuner_part(search_strategies
   SOURCES strategies/bayesian.cc strategies/coordinate.cc strategies/ledger.cc
           strategies/strategy.cc
   PUBLIC search_models)
+
+add_subdirectory(selection)

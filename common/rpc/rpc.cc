@@ -1,5 +1,9 @@
 #include "common/rpc/rpc.h"
 
+#include <grpc/support/log.h>
+
+#include <cstdlib>
+
 namespace tuner {
 
 grpc::Status ToGrpc(const absl::Status& status) {
@@ -8,6 +12,10 @@ grpc::Status ToGrpc(const absl::Status& status) {
 
 absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
+void SilenceGrpcLog() {
+  if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
 }
 
 bool SendInChunks(const std::string& hash, std::string_view content,

@@ -18,6 +18,9 @@ inline constexpr size_t kChunkBytes = 1 << 20;
 grpc::Status ToGrpc(const absl::Status& status);
 absl::Status FromGrpc(const grpc::Status& status);
 
+// Keeps gRPC's own log lines off the terminal, unless $GRPC_VERBOSITY asks for them.
+void SilenceGrpcLog();
+
 // Sends a blob as one chunk or more. False as soon as `send` is.
 bool SendInChunks(const std::string& hash, std::string_view content,
                   const std::function<bool(const v1::Chunk&)>& send);

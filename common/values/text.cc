@@ -12,7 +12,7 @@ std::string ValidUtf8(std::string_view bytes) {
   return json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace));
 }
 
-std::string OneLine(std::string_view text) {
+std::string Printable(std::string_view text) {
   std::string line;
   for (const char c : text) {
     line += absl::ascii_iscntrl(c) ? absl::CEscape({&c, 1}) : std::string(1, c);

@@ -10,6 +10,6 @@ namespace tuner {
 std::string ValidUtf8(std::string_view bytes);
 
 // With control characters spelt as escapes, so that it stays on one line and moves no cursor.
-std::string OneLine(std::string_view text);
+std::string Printable(std::string_view text);
 
 }  // namespace tuner
