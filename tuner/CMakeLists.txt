@@ -1,0 +1,25 @@
+tuner_part(tuner_source
+  SOURCES source/edits.cc source/exclusions.cc source/source_tree.cc
+  PUBLIC common_files common_values
+  PRIVATE runners_process search_expression store_database PkgConfig::RE2)
+
+tuner_part(tuner_study
+  SOURCES study/case_plan.cc study/revision.cc study/settings.cc study/study.cc study/study_file.cc
+  PUBLIC tuner_source search_models
+  PRIVATE common_records search_strategies PkgConfig::RE2)
+
+tuner_part(tuner_loop SOURCES loop/event_loop.cc PRIVATE Boost::headers Threads::Threads)
+
+tuner_part(tuner_fleet
+  SOURCES fleet/fleet.cc fleet/runner_client.cc fleet/runners.cc
+  PUBLIC tuner_loop tuner_study runners_daemon
+  PRIVATE common_rpc proto_runner_service PkgConfig::RE2)
+
+tuner_part(tuner_scheduler
+  SOURCES scheduler/case_search.cc scheduler/case_ledger.cc scheduler/recorder.cc
+          scheduler/scheduler.cc scheduler/warm_start.cc
+  PUBLIC tuner_fleet search_selection search_strategies store_service)
+
+tuner_part(tuner_answers SOURCES answers/best.cc PUBLIC search_selection store_service)
+
+add_subdirectory(cli)

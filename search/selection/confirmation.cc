@@ -93,7 +93,8 @@ std::vector<size_t> Confirmation::Joiners() const {
     const Entrant& entrant = entrants_[i];
     if (!entrant.alive()) continue;
     const bool is_new = entrant.last_heat == 0;
-    claims.push_back({is_new ? entrant.search_time_us : std::ranges::min(entrant.times_us), is_new, i});
+    claims.push_back(
+        {is_new ? entrant.search_time_us : std::ranges::min(entrant.times_us), is_new, i});
   }
   std::ranges::sort(claims);
   claims.resize(std::min(claims.size(), options_.finalists));

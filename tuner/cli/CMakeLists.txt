@@ -1,0 +1,21 @@
+add_executable(tuner_program
+  best_command.cc
+  inputs.cc
+  json.cc
+  main.cc
+  output.cc
+  profiles_command.cc
+  progress.cc
+  search_command.cc
+  space_command.cc
+  studies_command.cc
+  summary.cc
+  trials_command.cc
+  try_command.cc)
+set_target_properties(tuner_program PROPERTIES OUTPUT_NAME tuner)
+# Nothing here is hot, and CLI11 and nlohmann-json are slow to optimise.
+target_compile_options(tuner_program PRIVATE -O1)
+target_link_libraries(tuner_program PRIVATE
+  common_rpc runners_devices runners_process tuner_answers tuner_scheduler
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
+install(TARGETS tuner_program)

@@ -1,0 +1,102 @@
+// The commands of `tuner`, each with its arguments. Results go to stdout and progress to stderr.
+// The status decides the exit code: kInvalidArgument is 2, kCancelled 130, and any other error 1.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/status/status.h"
+
+namespace tuner {
+
+// What every command may be given.
+struct CommonArguments {
+  std::string database = "tuner.db";
+  bool json = false;
+  // The whole command line, for the record.
+  std::vector<std::string> command_line;
+};
+
+// Where trials run.
+struct RunnerArguments {
+  std::vector<std::string> addresses;
+  std::string token_file;
+  std::optional<double> wait_seconds;
+  std::string work_dir;
+  std::vector<std::string> devices;
+};
+
+struct SearchArguments {
+  std::string file;
+  std::optional<std::string> strategy;
+  std::optional<uint32_t> trials;
+  std::optional<uint64_t> seed;
+  std::optional<double> seconds;
+  std::optional<double> target_time_us;
+  std::optional<uint32_t> trials_without_gain;
+  std::vector<std::string> cases;
+  std::vector<std::string> retry;
+  bool no_warm_start = false;
+  bool keep_no_slower = false;
+  RunnerArguments runners;
+};
+absl::Status SearchCommand(const CommonArguments& common, const SearchArguments& arguments);
+
+struct TryArguments {
+  std::string file;
+  std::vector<std::string> values;
+  std::vector<std::string> cases;
+  std::string label;
+  bool keep_workspace = false;
+  RunnerArguments runners;
+};
+absl::Status TryCommand(const CommonArguments& common, const TryArguments& arguments);
+
+struct SpaceArguments {
+  std::string file;
+  std::vector<std::string> cases;
+};
+absl::Status SpaceCommand(const CommonArguments& common, const SpaceArguments& arguments);
+
+struct BestArguments {
+  std::string study;
+  std::vector<std::string> case_values;
+  std::string device_model;
+  std::string study_file;
+};
+absl::Status BestCommand(const CommonArguments& common, const BestArguments& arguments);
+
+struct TrialsArguments {
+  std::string study;
+  // Pairs that the case or the configuration must hold.
+  std::vector<std::string> values;
+  std::vector<std::string> cases;
+  std::vector<std::string> outcomes;
+  std::vector<std::string> purposes;
+  std::string device_model;
+  std::string revision;
+  std::optional<std::string> label;
+  std::optional<size_t> fastest;
+  bool csv = false;
+  bool samples = false;
+  // The id of the trial whose log is wanted.
+  std::optional<std::string> log;
+};
+absl::Status TrialsCommand(const CommonArguments& common, const TrialsArguments& arguments);
+
+struct ProfilesArguments {
+  std::string study;
+  std::string output;
+  std::string trial;
+};
+absl::Status ProfilesCommand(const CommonArguments& common, const ProfilesArguments& arguments);
+
+struct StudiesArguments {
+  // List the studies that ship with tuner instead.
+  bool ready = false;
+};
+absl::Status StudiesCommand(const CommonArguments& common, const StudiesArguments& arguments);
+
+}  // namespace tuner

@@ -1,0 +1,23 @@
+// From the arguments that several commands share to the things that they name.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tuner/cli/commands.h"
+#include "tuner/fleet/runners.h"
+#include "tuner/study/study.h"
+
+namespace tuner {
+
+// The file of each study that comes with tuner, by the name of its folder.
+std::map<std::string, fs::path> ReadyStudies();
+
+// A file, a folder that holds config.pb, or the name of a ready study.
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const std::string& argument);
+
+absl::StatusOr<Runners> ConnectRunners(const RunnerArguments& arguments);
+
+}  // namespace tuner

@@ -1,0 +1,261 @@
+// `tuner`: reads the command line and runs one command.
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <functional>
+#include <memory>
+
+#include "common/records/stamps.h"
+#include "common/rpc/rpc.h"
+#include "common/status/suggest.h"
+#include "search/strategies/strategy.h"
+#include "tuner/cli/commands.h"
+
+namespace tuner {
+namespace {
+
+constexpr int kNoResult = 1;
+constexpr int kBadInput = 2;
+constexpr int kInterrupted = 130;
+
+// CLI11's own check reports its limits as numbers of 300 digits.
+CLI::Validator Number(double least, double most = 1e9) {
+  return {[=](const std::string& text) {
+            double value = 0;
+            const bool fits =
+                CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+            return fits ? "" : fmt::format("'{}' is not a number from {} to {}", text, least, most);
+          },
+          ""};
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "tuner " + Version());
+    app_.footer(
+        "Example:\n  tuner search cpu-matmul && tuner best matmul\n\n"
+        "Exit status: 0 done, 1 no result, 2 bad input, 130 interrupted.");
+    app_.require_subcommand(0, 1);
+    AddSearch();
+    AddTry();
+    AddSpace();
+    AddBest();
+    AddTrials();
+    AddProfiles();
+    AddStudies();
+  }
+
+  absl::Status Run(int argc, char** argv) {
+    common_.command_line.assign(argv, argv + argc);
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& asked) {
+      app_.exit(asked);
+      return absl::OkStatus();
+    } catch (const CLI::ParseError& error) {
+      return Refusal(error);
+    }
+    if (!run_) return BadInput("name a command\n{}", app_.help());
+    return run_();
+  }
+
+ private:
+  absl::Status Refusal(const CLI::ParseError& error) {
+    if (const auto given = app_.get_subcommands(); !given.empty()) {
+      return BadInput("{}; see `tuner {} --help`", error.what(), given[0]->get_name());
+    }
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    const std::string& typed = common_.command_line.at(1);
+    return BadInput("unknown command '{}'{} See `tuner --help`", typed,
+                    DidYouMean(typed, names).empty() ? "." : DidYouMean(typed, names));
+  }
+
+  // The arguments live as long as the command line.
+  template <typename Arguments>
+  std::pair<CLI::App&, Arguments&> Add(const std::string& name, const std::string& purpose,
+                                       const std::string& example,
+                                       absl::Status (*run)(const CommonArguments&,
+                                                           const Arguments&)) {
+    const auto arguments = std::make_shared<Arguments>();
+    CLI::App& command = *app_.add_subcommand(name, purpose);
+    command.footer("Example:\n  " + example);
+    command.add_option("--db", common_.database, "The database's folder (default: ./tuner.db)")
+        ->envname("TUNER_DB")
+        ->type_name("DIR");
+    command.add_flag("--json", common_.json, "Print JSON");
+    command.callback([=, this] { run_ = [=, this] { return run(common_, *arguments); }; });
+    return {command, *arguments};
+  }
+
+  static void AddStudyFile(CLI::App& command, std::string& file) {
+    command.add_option("FILE", file, "A study file, its folder, or the name of a ready study")
+        ->required();
+  }
+
+  static void AddStudyName(CLI::App& command, std::string& name) {
+    command.add_option("NAME", name, "The study's name")->required();
+  }
+
+  // One value each time that it is given, so that it never swallows a positional argument.
+  static CLI::Option* AddRepeatable(CLI::App& command, const std::string& flag,
+                                    std::vector<std::string>& values, const std::string& type,
+                                    const std::string& help) {
+    return command.add_option(flag, values, help)->allow_extra_args(false)->type_name(type);
+  }
+
+  static void AddCases(CLI::App& command, std::vector<std::string>& cases) {
+    AddRepeatable(command, "--case", cases, "CASE", "A case, by its name or some of its pairs");
+  }
+
+  static void AddRunners(CLI::App& command, RunnerArguments& runners) {
+    CLI::Option* remote = AddRepeatable(command, "--runner", runners.addresses, "HOST:PORT",
+                                        "Run trials there instead of in this process");
+    command.add_option("--token-file", runners.token_file, "Holds the runners' token")
+        ->type_name("FILE");
+    command
+        .add_option("--wait", runners.wait_seconds,
+                    "Wait so long once no runner is left (default: 60; 5 for the first)")
+        ->type_name("SECONDS")
+        ->check(Number(0));
+    command
+        .add_option("--work-dir", runners.work_dir,
+                    "Holds local builds (default: $TUNER_WORK_DIR, then ~/.cache/tuner)")
+        ->type_name("DIR")
+        ->excludes(remote);
+    AddRepeatable(command, "--devices", runners.devices, "0,1",
+                  "Local devices to use; on a CPU, slots that run side by side")
+        ->delimiter(',')
+        ->excludes(remote);
+  }
+
+  void AddSearch() {
+    auto [command, arguments] =
+        Add("search", "Tune a study; the same command again resumes",
+            "tuner search config.pb --trials 50 --case \"m=1024\"", SearchCommand);
+    AddStudyFile(command, arguments.file);
+    command.add_option("--strategy", arguments.strategy, "Default: the study's, or bayesian")
+        ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
+    command
+        .add_option("--trials", arguments.trials, "Configurations per case, stored ones included")
+        ->check(Number(1));
+    command.add_option("--seed", arguments.seed, "Default: the study's, or 0")
+        ->check(Number(0, 1e19));
+    command.add_option("--seconds", arguments.seconds, "Stop proposing after this much wall time")
+        ->check(Number(1e-3));
+    command.add_option("--target-us", arguments.target_time_us, "Stop once a time is this low")
+        ->check(Number(1e-6, 1e15));
+    command
+        .add_option("--without-gain", arguments.trials_without_gain,
+                    "Stop after this many trials in a row find no new best")
+        ->check(Number(1));
+    AddCases(command, arguments.cases);
+    AddRepeatable(command, "--retry", arguments.retry, "OUTCOME",
+                  "Run stored trials with this outcome again, past the build cache")
+        ->delimiter(',');
+    command.add_flag("--no-warm-start", arguments.no_warm_start,
+                     "Do not learn from other cases, devices and revisions");
+    command.add_flag("--keep-no-slower", arguments.keep_no_slower,
+                     "For coordinate: also keep a change that is no slower");
+    AddRunners(command, arguments.runners);
+  }
+
+  void AddTry() {
+    auto [command, arguments] =
+        Add("try", "Run and store one configuration, with its output shown",
+            "tuner try config.pb tile_m=256 --label \"wider tile\"", TryCommand);
+    AddStudyFile(command, arguments.file);
+    command.add_option("name=value", arguments.values, "Parameters; the rest are the baseline's");
+    AddCases(command, arguments.cases);
+    command.add_option("--label", arguments.label, "Stored with the trial");
+    command.add_flag("--keep,--keep-workspace", arguments.keep_workspace,
+                     "Keep the workspace, and print its path");
+    AddRunners(command, arguments.runners);
+  }
+
+  void AddSpace() {
+    auto [command, arguments] =
+        Add("space", "Check a study, count its configurations, and show what is left out",
+            "tuner space config.pb", SpaceCommand);
+    AddStudyFile(command, arguments.file);
+    AddCases(command, arguments.cases);
+  }
+
+  void AddBest() {
+    auto [command, arguments] = Add("best", "Print the best known configuration for a case",
+                                    "tuner best matmul m=1024 n=1024 k=1024 --json", BestCommand);
+    AddStudyName(command, arguments.study);
+    command.add_option("name=value", arguments.case_values, "The case, unless there is only one");
+    command.add_option("--device", arguments.device_model, "Needed where several are stored")
+        ->type_name("MODEL");
+    command.add_option("--study", arguments.study_file, "Judge staleness by these files on disk")
+        ->type_name("FILE");
+  }
+
+  void AddTrials() {
+    auto [command, arguments] =
+        Add("trials", "List a study's trials, oldest first, or print one's log",
+            "tuner trials matmul --outcome ok --fastest 10", TrialsCommand);
+    AddStudyName(command, arguments.study);
+    command.add_option("name=value", arguments.values, "Only with these case or parameter values");
+    AddRepeatable(command, "--case", arguments.cases, "PAIRS", "Only on cases with these values");
+    AddRepeatable(command, "--outcome", arguments.outcomes, "OUTCOME", "Only with this outcome")
+        ->delimiter(',');
+    AddRepeatable(command, "--purpose", arguments.purposes, "PURPOSE", "Only with this purpose")
+        ->delimiter(',');
+    command.add_option("--device", arguments.device_model, "Only on this model")
+        ->type_name("MODEL");
+    command.add_option("--revision", arguments.revision, "Only where the revision starts so");
+    command.add_option("--label", arguments.label, "Only with this label");
+    command.add_option("--fastest", arguments.fastest, "Only so many `ok` trials, fastest first")
+        ->check(Number(1));
+    command.add_flag("--csv", arguments.csv, "Print CSV")->excludes("--json");
+    command.add_flag("--samples", arguments.samples, "Add each trial's samples")->needs("--json");
+    command.add_option("--log", arguments.log, "Print what this trial's commands printed")
+        ->type_name("ID");
+  }
+
+  void AddProfiles() {
+    auto [command, arguments] = Add("profiles", "Write out the profiler files that were kept",
+                                    "tuner profiles matmul --output profiles", ProfilesCommand);
+    AddStudyName(command, arguments.study);
+    command.add_option("--output", arguments.output, "Gets a folder for each trial")
+        ->type_name("DIR")
+        ->required();
+    command.add_option("--trial", arguments.trial, "Only this trial's")->type_name("ID");
+  }
+
+  void AddStudies() {
+    auto [command, arguments] =
+        Add("studies", "List the studies in the database", "tuner studies", StudiesCommand);
+    command.add_flag("--ready", arguments.ready, "List the studies that come with tuner instead");
+  }
+
+  CLI::App app_{"Finds the fastest correct configuration of a kernel, and remembers it.", "tuner"};
+  CommonArguments common_;
+  std::function<absl::Status()> run_;
+};
+
+}  // namespace
+}  // namespace tuner
+
+int main(int argc, char** argv) {
+  // Safe at any moment: what was shown is synced, and keepers end the commands of a dead runner.
+  // A search replaces this handler, to print the best so far.
+  std::signal(SIGINT, [](int) { _exit(tuner::kInterrupted); });
+  tuner::SilenceGrpcLog();
+  absl::Status status;
+  try {
+    status = tuner::CommandLine().Run(argc, argv);
+  } catch (const std::exception& error) {
+    status = absl::InternalError(error.what());
+  }
+  if (std::fflush(stdout) != 0) status.Update(tuner::SystemError(errno, "writing the output"));
+  if (status.ok()) return 0;
+  std::fputs(("tuner: " + tuner::MessageOf(status) + "\n").c_str(), stderr);
+  if (absl::IsCancelled(status)) return tuner::kInterrupted;
+  return absl::IsInvalidArgument(status) ? tuner::kBadInput : tuner::kNoResult;
+}

@@ -1,0 +1,83 @@
+// The devices that a search can use at this moment, as runners come, fail and return.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/fleet/runners.h"
+#include "tuner/loop/event_loop.h"
+
+namespace tuner {
+
+// Lives on the event loop, and calls back on it.
+class Fleet {
+ public:
+  struct Device {
+    RunnerClient* runner = nullptr;
+    v1::Device description;
+    std::string toolchain;
+    bool usable = false;
+    bool busy = false;
+  };
+
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    // A device has come or come back. kFailedPrecondition leaves it out; other errors are fatal.
+    virtual absl::Status OnDevice(const Device& device) = 0;
+    virtual void OnDeviceLost(const Device& device) = 0;
+    // There may be an idle device now.
+    virtual void OnChange() = 0;
+    virtual void OnNotice(const std::string& text) = 0;
+    // The search cannot go on: no runner is left, say.
+    virtual void OnFailure(const absl::Status& status) = 0;
+  };
+
+  // `wait` is how long remote runners get to return once none is left.
+  Fleet(EventLoop& loop, const Runners& runners, const Study& study, Listener& listener,
+        std::chrono::duration<double> wait);
+
+  void Start();
+  // The addresses of devices stay the same for as long as the fleet lives.
+  std::vector<Device*> IdleDevices();
+  // `done` is not called for a job that is cancelled, or that fails the search.
+  void Run(Device& device, Work work, std::function<void(JobReport)> done);
+  // Ends every job, and starts no other.
+  void Cancel();
+
+ private:
+  struct Member {
+    RunnerClient* client = nullptr;
+    enum { kJoining, kReady, kResting, kLeftOut } state = kJoining;
+    // Why it rests or is left out.
+    std::string trouble;
+    std::chrono::duration<double> pause{};
+  };
+
+  struct Greeting {
+    v1::DescribeReply description;
+    std::string toolchain;
+  };
+
+  void Join(Member& member);
+  void Admit(Member& member, const absl::StatusOr<Greeting>& greeting);
+  void Rest(Member& member, const std::string& trouble);
+  void GiveUpIfNoneLeft();
+  RunnerClient::EventSink NoticeSink();
+
+  EventLoop& loop_;
+  const Study& study_;
+  Listener& listener_;
+  std::chrono::duration<double> wait_;
+  std::vector<Member> members_;
+  std::deque<Device> devices_;
+  // Since when no runner has been able to finish a job.
+  std::optional<std::chrono::steady_clock::time_point> stalled_since_;
+  bool cancelled_ = false;
+};
+
+}  // namespace tuner

@@ -1,0 +1,110 @@
+#include "tuner/fleet/runners.h"
+
+#include <absl/strings/ascii.h>
+#include <re2/re2.h>
+
+#include <set>
+#include <thread>
+
+#include "common/files/hash.h"
+#include "common/rpc/token.h"
+#include "common/values/text.h"
+
+namespace tuner {
+namespace {
+
+// Long enough for a runner that was started a moment ago, short enough for a mistyped address.
+constexpr double kFirstWaitSeconds = 5;
+constexpr auto kRetryPause = std::chrono::milliseconds(250);
+constexpr size_t kLongestToolchain = 1024;
+constexpr int kHighestPort = 65535;
+
+absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeClients(const RunnerChoice& choice) {
+  std::vector<std::unique_ptr<RunnerClient>> clients;
+  if (choice.addresses.empty()) {
+    ASSIGN_OR_RETURN(clients.emplace_back(), RunnerClient::StartLocal(choice.local));
+    return clients;
+  }
+  if (choice.token_file.empty()) return BadInput("--runner needs --token-file");
+  ASSIGN_OR_RETURN(const std::string token, ReadTokenFile(choice.token_file));
+  std::set<std::string> seen;
+  for (const std::string& address : choice.addresses) {
+    int port = 0;
+    if (!RE2::FullMatch(address, R"((?:[\w.-]+|\[[[:xdigit:]:.]+\]):(\d+))", &port) || port < 1 ||
+        port > kHighestPort) {
+      return BadInput("--runner takes HOST:PORT, not '{}'", address);
+    }
+    if (seen.insert(address).second) clients.push_back(RunnerClient::ForAddress(address, token));
+  }
+  return clients;
+}
+
+std::string LogOf(const v1::StepResult& step) {
+  const bool ends_line = step.output().empty() || step.output().ends_with('\n');
+  return fmt::format("== {}: {}\n{}{}== {} after {:.2f} s\n", step.name(), step.command(),
+                     step.output(), ends_line ? "" : "\n", step.ending(), step.seconds());
+}
+
+}  // namespace
+
+absl::StatusOr<Runners> Runners::Connect(const RunnerChoice& choice,
+                                         const std::function<void(const std::string&)>& notify) {
+  Runners runners;
+  ASSIGN_OR_RETURN(runners.clients, MakeClients(choice));
+  const double wait_seconds = choice.wait_seconds.value_or(kFirstWaitSeconds);
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::duration<double>(wait_seconds);
+  for (bool first = true;; first = false) {
+    absl::Status unreachable;
+    for (const auto& client : runners.clients) {
+      const absl::StatusOr<v1::DescribeReply> reply = client->Describe();
+      if (absl::IsUnavailable(reply.status())) {
+        unreachable.Update(reply.status());
+        continue;
+      }
+      RETURN_IF_ERROR(reply.status());
+      for (const v1::Device& device : reply->devices()) {
+        runners.devices.emplace_back(client.get(), device);
+      }
+    }
+    if (!runners.devices.empty()) return runners;
+    if (unreachable.ok()) return absl::UnavailableError("no runner has a device to offer");
+    if (std::chrono::steady_clock::now() >= deadline) return unreachable;
+    if (first && wait_seconds > kFirstWaitSeconds) {
+      notify(fmt::format("{}; waiting up to {} s", MessageOf(unreachable), wait_seconds));
+    }
+    std::this_thread::sleep_for(kRetryPause);
+  }
+}
+
+absl::StatusOr<std::string> AskToolchain(RunnerClient& runner, const v1::Device& device,
+                                         const Study& study, const RunnerClient::EventSink& sink) {
+  if (!study.settings.has_toolchain()) return "";
+  Work work = ToolchainWork(study);
+  work.job.set_device_id(device.id());
+  ASSIGN_OR_RETURN(const JobReport report, runner.Run(work, study.source, sink));
+  if (report.result.outcome() != v1::OUTCOME_OK) {
+    return Error(absl::StatusCode::kUnavailable, "runner {}: the toolchain command failed: {}",
+                 runner.name(), ExplainFailure(report.result));
+  }
+  std::string output = report.result.steps().rbegin()->output();
+  absl::StripAsciiWhitespace(&output);
+  if (output.size() > kLongestToolchain) {
+    output = output.substr(0, kLongestToolchain) + "... " + HashOf(output);
+  }
+  return ValidUtf8(output);
+}
+
+std::string LogOf(const v1::JobResult& result) {
+  std::string log;
+  for (const v1::StepResult& step : result.steps()) log += LogOf(step);
+  return log;
+}
+
+std::string ExplainFailure(const v1::JobResult& result) {
+  if (result.steps().empty()) return result.reason();
+  const std::string log = LogOf(*result.steps().rbegin());
+  return result.reason() + "\n" + log.substr(0, log.size() - 1);
+}
+
+}  // namespace tuner

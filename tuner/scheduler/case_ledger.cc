@@ -1,0 +1,108 @@
+#include "tuner/scheduler/case_ledger.h"
+
+#include "common/records/outcome.h"
+#include "common/records/standing.h"
+#include "common/values/wire.h"
+
+namespace tuner {
+
+Observation CaseLedger::Entry::ToObservation() const {
+  if (MayBeAnswer(standing)) return {Observation::Kind::kTimed, TimeOf(standing)};
+  if (standing.outcome() == v1::OUTCOME_UNSPECIFIED) return {Observation::Kind::kUnknown};
+  if (standing.outcome() == v1::OUTCOME_TOO_SLOW && !standing.failed_check()) {
+    return {Observation::Kind::kLowerBound, lower_bound_us};
+  }
+  return {Observation::Kind::kFailed};
+}
+
+CaseLedger::Entry* CaseLedger::FindOrAdd(const Values& configuration) {
+  std::string identity = configuration.Identity();
+  if (const auto found = entries_.find(identity); found != entries_.end()) return &found->second;
+  Entry entry{.configuration = configuration,
+              .point = plan_.space()->Find(configuration),
+              .is_baseline = configuration == plan_.baseline(),
+              .arrival = entries_.size()};
+  if (!entry.point && !entry.is_baseline) return nullptr;
+  return &entries_.emplace(std::move(identity), std::move(entry)).first->second;
+}
+
+const CaseLedger::Entry* CaseLedger::Add(const v1::Trial& trial) {
+  if (trial.purpose() == v1::PURPOSE_REFERENCE) return nullptr;
+  Entry* entry = FindOrAdd(FromWire(trial.configuration()));
+  if (entry == nullptr || trial.outcome() == v1::OUTCOME_HOST_FAULT) return entry;
+  if (IsRetried(trial.outcome())) {
+    if (trial.purpose() != v1::PURPOSE_TRY) ++entry->faults;
+    entry->last_fault = trial.outcome();
+    return entry;
+  }
+  Update(*entry, trial);
+  if (trial.purpose() == v1::PURPOSE_SEARCH || trial.purpose() == v1::PURPOSE_TRY) {
+    last_news_unix_us_ = trial.finished_unix_us();
+  }
+  if (trial.purpose() != v1::PURPOSE_SEARCH) return entry;
+  if (entry->first_outcome) {
+    --outcomes_[*entry->first_outcome];
+  } else {
+    ++spent_;
+    ++trials_since_gain_;
+  }
+  entry->first_outcome = trial.outcome();
+  ++outcomes_[trial.outcome()];
+  if (Leader() == entry) trials_since_gain_ = 0;
+  return entry;
+}
+
+void CaseLedger::Update(Entry& entry, const v1::Trial& trial) {
+  entry.faults = 0;
+  if (!AffectsStanding(trial)) return;
+  if (MayBeAnswer(entry.standing)) ranking_.erase({TimeOf(entry.standing), entry.arrival, &entry});
+  cuts_.erase({entry.lower_bound_us, entry.arrival, &entry});
+  AddToStanding(trial, entry.standing);
+  if (MayBeAnswer(entry.standing)) ranking_.insert({TimeOf(entry.standing), entry.arrival, &entry});
+  if (trial.outcome() == v1::OUTCOME_TOO_SLOW) {
+    entry.lower_bound_us = trial.time_us();
+    cuts_.insert({entry.lower_bound_us, entry.arrival, &entry});
+  }
+}
+
+const CaseLedger::Entry* CaseLedger::Find(const Values& configuration) const {
+  const auto found = entries_.find(configuration.Identity());
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+std::vector<const CaseLedger::Entry*> CaseLedger::Ranked() const {
+  std::vector<const Entry*> ranked;
+  ranked.reserve(ranking_.size());
+  for (const Place& place : ranking_) ranked.push_back(place.entry);
+  return ranked;
+}
+
+const CaseLedger::Entry* CaseLedger::Leader() const {
+  return ranking_.empty() ? nullptr : ranking_.begin()->entry;
+}
+
+const CaseLedger::Entry* CaseLedger::TrustedBest() const {
+  if (plan_.study().settings.check().skip()) return nullptr;
+  for (const Place& place : ranking_) {
+    const v1::Standing& standing = place.entry->standing;
+    if (standing.checked() && standing.timings_size() >= 2) return place.entry;
+  }
+  return nullptr;
+}
+
+std::optional<double> CaseLedger::BaselineTime() const {
+  const Entry* baseline = plan_.baseline() ? Find(*plan_.baseline()) : nullptr;
+  if (baseline == nullptr || baseline->standing.timings().empty()) return std::nullopt;
+  return TimeOf(baseline->standing);
+}
+
+std::vector<const CaseLedger::Entry*> CaseLedger::CutAtOrBelow(double time_us) const {
+  std::vector<const Entry*> cut;
+  for (const Place& place : cuts_) {
+    if (place.time_us > time_us) break;
+    cut.push_back(place.entry);
+  }
+  return cut;
+}
+
+}  // namespace tuner

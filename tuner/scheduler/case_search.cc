@@ -1,0 +1,341 @@
+#include "tuner/scheduler/case_search.h"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <limits>
+
+#include "common/records/outcome.h"
+#include "common/records/standing.h"
+#include "common/values/pairs.h"
+#include "common/values/wire.h"
+
+namespace tuner {
+namespace {
+
+constexpr int kAttempts = 3;
+constexpr double kDriftWorthSaying = 0.10;
+
+}  // namespace
+
+CaseSearch::CaseSearch(const CasePlan& plan, std::unique_ptr<Strategy> strategy,
+                       const SearchOptions& options, Notify notify)
+    : plan_(plan),
+      settings_(plan.study().settings),
+      options_(options),
+      notify_(std::move(notify)),
+      ledger_(plan),
+      thinker_(std::move(strategy)) {}
+
+void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
+  stored_verdict_ = std::move(stored_verdict);
+  if (plan_.baseline()) {
+    const CaseLedger::Entry* baseline = ledger_.Find(*plan_.baseline());
+    const bool works = baseline != nullptr && baseline->first_outcome == v1::OUTCOME_OK &&
+                       baseline->standing.outcome() == v1::OUTCOME_OK;
+    if (!works) {
+      phase_ = Phase::kBaseline;
+      QueueFirstMeasurement({.configuration = *plan_.baseline()});
+    }
+  }
+  for (const auto& [identity, entry] : ledger_.entries()) {
+    if (!entry.first_outcome) {
+      // Its attempts were cut off.
+      if (entry.faults > 0 && std::cmp_less(begun(), options_.budget.trials())) {
+        QueueFirstMeasurement({.configuration = entry.configuration});
+      }
+      continue;
+    }
+    const bool set_aside = entry.first_outcome == v1::OUTCOME_SET_ASIDE;
+    if (options_.retry.contains(*entry.first_outcome) ||
+        options_.retry.contains(set_aside ? entry.last_fault : entry.standing.outcome())) {
+      QueueFirstMeasurement({.configuration = entry.configuration, .rebuild = true});
+    } else if (!open_.contains(identity)) {
+      TellStrategy(entry);
+    }
+  }
+  QueueDoubtedCuts();
+  Advance();
+}
+
+void CaseSearch::TellStrategy(const CaseLedger::Entry& entry) {
+  if (!entry.point || !entry.first_outcome) return;
+  thinker_.Tell([point = *entry.point, observation = entry.ToObservation()](Strategy& strategy) {
+    strategy.Observe(point, observation);
+  });
+}
+
+void CaseSearch::QueueFirstMeasurement(Task task) {
+  if (!open_.insert(task.configuration.Identity()).second) return;
+  const CaseLedger::Entry* entry = ledger_.Find(task.configuration);
+  if (entry == nullptr || !entry->first_outcome) ++unspent_;
+  if (const std::optional<Point> point = plan_.space()->Find(task.configuration)) {
+    thinker_.Tell([point = *point](Strategy& strategy) { strategy.MarkPending(point); });
+  }
+  queue_.push_back(std::move(task));
+}
+
+// One timing may be luck, and the leader's time steers the strategy and the cuts.
+void CaseSearch::QueueLeaderRetiming() {
+  const CaseLedger::Entry* leader = ledger_.Leader();
+  if (leader == nullptr || leader->standing.timings_size() >= 2) return;
+  if (!retimed_.insert(leader->configuration.Identity()).second) return;
+  queue_.push_front({.configuration = leader->configuration, .purpose = v1::PURPOSE_CONFIRM});
+}
+
+// A cut was made against a best that may since have proved wrong or slower.
+void CaseSearch::QueueDoubtedCuts() {
+  const CaseLedger::Entry* best = ledger_.TrustedBest();
+  if (best == nullptr) best = ledger_.Leader();
+  const double limit_us = best == nullptr || settings_.too_slow().off()
+                              ? std::numeric_limits<double>::infinity()
+                              : settings_.too_slow().factor() * TimeOf(best->standing);
+  for (const CaseLedger::Entry* entry : ledger_.CutAtOrBelow(limit_us)) {
+    if (entry->first_outcome == v1::OUTCOME_SET_ASIDE) continue;
+    QueueFirstMeasurement({.configuration = entry->configuration});
+  }
+}
+
+Task CaseSearch::WithLimits(Task task) const {
+  const bool is_baseline = task.configuration == plan_.baseline();
+  task.keep_profile = settings_.profiles().keep_all();
+  if (task.purpose != v1::PURPOSE_SEARCH) return task;
+  task.keep_profile |= is_baseline;
+  const CaseLedger::Entry* best = is_baseline ? nullptr : ledger_.TrustedBest();
+  const double best_us = best == nullptr ? 0 : TimeOf(best->standing);
+  task.too_slow_us = settings_.too_slow().off() ? 0 : settings_.too_slow().factor() * best_us;
+  task.check_below_us = settings_.check().leaders_only() ? best_us : 0;
+  return task;
+}
+
+std::optional<Task> CaseSearch::NextTask(DeviceTag device) {
+  // Nothing is worth running before the baseline has shown that the study works.
+  if (!queue_.empty() && (phase_ != Phase::kBaseline || running_ == 0)) {
+    ++running_;
+    const Task task = std::move(queue_.front());
+    queue_.pop_front();
+    return WithLimits(task);
+  }
+  if (phase_ != Phase::kConfirm || running_ > 0) return std::nullopt;
+  if (confirming_on_ != nullptr && confirming_on_ != device) return std::nullopt;
+  confirming_on_ = device;
+  ++running_;
+  const Confirmation::Run run = *confirmation_->Next();
+  Task task = WithLimits({.configuration = run.configuration,
+                          .purpose = run.is_reference ? v1::PURPOSE_REFERENCE : v1::PURPOSE_CONFIRM,
+                          .round = run.round});
+  task.keep_profile |= (run.round - 1) % settings_.confirmation().rounds() == 0;
+  return task;
+}
+
+CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& trial) {
+  --running_;
+  const bool is_first = task.purpose == v1::PURPOSE_SEARCH;
+  const int spent_before = ledger_.spent();
+  if (task.purpose == v1::PURPOSE_DRIFT) WatchDrift(trial);
+  const CaseLedger::Entry* entry = ledger_.Add(trial);
+  if (task.purpose == v1::PURPOSE_REFERENCE) {
+    reference_faults_ = IsRetried(trial.outcome()) ? reference_faults_ + 1 : 0;
+  }
+  const int faults = entry != nullptr ? entry->faults : reference_faults_;
+  const bool gives_up = IsRetried(trial.outcome()) && faults >= kAttempts;
+  if (!JudgesConfiguration(trial.outcome()) && !gives_up) {
+    // A round is asked for again by NextTask.
+    if (task.round == 0) queue_.push_front(task);
+    Advance();
+    return {};
+  }
+
+  const Consequence consequence{.set_aside = is_first && gives_up,
+                                .baseline_failed = is_first && phase_ == Phase::kBaseline &&
+                                                   trial.outcome() != v1::OUTCOME_OK};
+  if (consequence.set_aside) {
+    v1::Trial ending = trial;
+    ending.set_outcome(v1::OUTCOME_SET_ASIDE);
+    ledger_.Add(ending);
+  }
+  if (is_first) {
+    open_.erase(task.configuration.Identity());
+    unspent_ -= ledger_.spent() - spent_before;
+    ++trials_since_drift_;
+  }
+  if (consequence.baseline_failed) return consequence;
+  if (phase_ == Phase::kBaseline) phase_ = Phase::kSearch;
+  if (entry != nullptr) TellStrategy(*entry);
+  if (task.round > 0 && confirmation_) {
+    confirmation_->Record(trial.outcome(), trial.time_us(), trial.checked());
+  }
+  QueueDoubtedCuts();
+  Advance();
+  return consequence;
+}
+
+void CaseSearch::WatchDrift(const v1::Trial& trial) {
+  if (trial.outcome() != v1::OUTCOME_OK) return;
+  if (settled_baseline_us_ == 0) settled_baseline_us_ = *ledger_.BaselineTime();
+  const double change = trial.time_us() / settled_baseline_us_ - 1;
+  if (std::abs(change) < kDriftWorthSaying) return;
+  notify_(fmt::format(
+      "the device has drifted: the baseline now takes {:.6g} us, {:+.0f}% from {:.6g} us. "
+      "Confirmation times the finalists side by side",
+      trial.time_us(), 100 * change, settled_baseline_us_));
+  settled_baseline_us_ = trial.time_us();
+}
+
+void CaseSearch::LoseDevice(DeviceTag device) {
+  if (phase_ != Phase::kConfirm || confirming_on_ != device) return;
+  phase_ = Phase::kSearch;
+  confirmation_.reset();
+  Advance();
+}
+
+StopReason CaseSearch::RuleThatStops() const {
+  const v1::Budget& budget = options_.budget;
+  if (plan_.study_case().regression_only) return StopReason::kRegressionOnly;
+  const CaseLedger::Entry* leader = ledger_.Leader();
+  if (budget.has_target_time_us() && leader != nullptr && leader->standing.timings_size() >= 2 &&
+      TimeOf(leader->standing) <= budget.target_time_us()) {
+    return StopReason::kTarget;
+  }
+  if (std::cmp_greater_equal(begun(), budget.trials())) return StopReason::kTrials;
+  if (budget.has_trials_without_gain() &&
+      std::cmp_greater_equal(ledger_.trials_since_gain(), budget.trials_without_gain())) {
+    return StopReason::kNoGain;
+  }
+  if (time_is_up_) return StopReason::kSeconds;
+  if (!thinker_.stuck() || !open_.empty()) return StopReason::kNone;
+  return options_.strategy == "coordinate" ? StopReason::kConverged : StopReason::kExhausted;
+}
+
+int CaseSearch::most_trials() const {
+  if (plan_.study_case().regression_only) return begun();
+  double most = 1;
+  for (const Parameter& parameter : plan_.space()->parameters()) most *= parameter.values.size();
+  return static_cast<int>(std::min<double>({most, 1.0 * options_.budget.trials(), INT_MAX}));
+}
+
+bool CaseSearch::WantsProposal() const {
+  return phase_ == Phase::kSearch && !thinker_.thinking() && !thinker_.stuck() &&
+         RuleThatStops() == StopReason::kNone;
+}
+
+void CaseSearch::EndThought(const std::optional<Proposal>& proposal) {
+  thinker_.End(proposal.has_value());
+  if (proposal) {
+    Task task{.configuration = plan_.space()->ConfigurationAt(proposal->point)};
+    if (proposal->step) {
+      task.step = {.keep_below_us = proposal->step->keep_below_us};
+      for (const auto& [name, value] : plan_.space()->ConfigurationAt(proposal->step->from)) {
+        if (value != *task.configuration.Find(name)) task.step->changed_from.Set(name, value);
+      }
+    }
+    QueueFirstMeasurement(std::move(task));
+  }
+  Advance();
+}
+
+void CaseSearch::TimeIsUp() {
+  time_is_up_ = true;
+  Advance();
+}
+
+void CaseSearch::CheckWinners(const std::vector<Values>& winners) {
+  if (winners_to_check_) return;
+  winners_to_check_.emplace();
+  for (const Values& winner : winners) {
+    const CaseLedger::Entry* known = ledger_.Find(winner);
+    if (winner != plan_.baseline() && !plan_.space()->Find(winner)) {
+      notify_(fmt::format("the winner {} is not legal here: {}", FormatPairs(winner),
+                          plan_.space()->WhyOutside(winner)));
+    } else if (known != nullptr && known->standing.failed_check()) {
+      notify_(fmt::format("the winner {} has failed the check here", FormatPairs(winner)));
+    } else {
+      winners_to_check_->push_back(winner);
+    }
+  }
+  Advance();
+}
+
+void CaseSearch::Advance() {
+  if (phase_ == Phase::kConfirm && !open_.empty()) {
+    // Cuts were queued again, and may change who the finalists are.
+    phase_ = Phase::kSearch;
+    confirmation_.reset();
+  }
+  if (phase_ == Phase::kSearch) {
+    stop_reason_ = RuleThatStops();
+    if (stop_reason_ == StopReason::kNone) {
+      QueueLeaderRetiming();
+      const uint32_t every = settings_.search().drift_every_trials();
+      if (plan_.baseline() && every > 0 && std::cmp_greater_equal(trials_since_drift_, every)) {
+        trials_since_drift_ = 0;
+        queue_.push_back({.configuration = *plan_.baseline(), .purpose = v1::PURPOSE_DRIFT});
+      }
+      return;
+    }
+    const bool awaits_winners = plan_.study_case().regression_only && !winners_to_check_;
+    if (running_ > 0 || !queue_.empty() || thinker_.thinking() || awaits_winners) return;
+    if (StoredVerdictHolds()) {
+      verdict_ = stored_verdict_;
+      phase_ = Phase::kDone;
+    } else {
+      BeginConfirmation();
+    }
+  }
+  if (phase_ == Phase::kConfirm && !confirmation_->Next()) {
+    new_verdict_ = verdict_ = confirmation_->Result();
+    phase_ = Phase::kDone;
+  }
+}
+
+bool CaseSearch::StoredVerdictHolds() const {
+  if (!stored_verdict_ || stored_verdict_->finished_unix_us() < ledger_.last_news_unix_us()) {
+    return false;
+  }
+  const CaseLedger::Entry* winner = ledger_.Find(FromWire(stored_verdict_->winner()));
+  if (winner == nullptr || !MayBeAnswer(winner->standing)) return false;
+  std::optional<Values> baseline;
+  std::set<std::string> finalists;
+  for (const v1::Verdict::Finalist& finalist : stored_verdict_->finalists()) {
+    if (finalist.baseline()) baseline = FromWire(finalist.configuration());
+    finalists.insert(FromWire(finalist.configuration()).Identity());
+  }
+  return baseline == plan_.baseline() &&
+         std::ranges::all_of(winners_to_check_.value_or(std::vector<Values>()),
+                             [&](const Values& one) { return finalists.contains(one.Identity()); });
+}
+
+void CaseSearch::BeginConfirmation() {
+  // Else a configuration that takes its runner down would restart the confirmation for ever.
+  const auto gave_up = [](const CaseLedger::Entry& entry) {
+    return entry.faults >= kAttempts && entry.last_fault == v1::OUTCOME_RUNNER_LOST;
+  };
+  Confirmation::Options options{
+      .finalists = settings_.confirmation().finalists(),
+      .rounds = static_cast<int>(settings_.confirmation().rounds()),
+      .has_reference = settings_.has_reference() && reference_faults_ < kAttempts,
+      .seed = options_.seed};
+  if (plan_.baseline() && !gave_up(*ledger_.Find(*plan_.baseline()))) {
+    options.baseline = plan_.baseline();
+    options.baseline_may_win = !ledger_.Find(*plan_.baseline())->standing.failed_check();
+  }
+  std::vector<Confirmation::Candidate> candidates;
+  if (winners_to_check_) {
+    for (const Values& winner : *winners_to_check_) {
+      const CaseLedger::Entry* known = ledger_.Find(winner);
+      if (known != nullptr && (known->is_baseline || gave_up(*known))) continue;
+      candidates.push_back({winner});
+    }
+    options.finalists = candidates.size();
+  } else {
+    for (const CaseLedger::Entry* entry : ledger_.Ranked()) {
+      if (entry->is_baseline || gave_up(*entry)) continue;
+      candidates.push_back({entry->configuration, TimeOf(entry->standing)});
+    }
+  }
+  confirmation_.emplace(std::move(candidates), std::move(options));
+  confirming_on_ = nullptr;
+  phase_ = Phase::kConfirm;
+}
+
+}  // namespace tuner

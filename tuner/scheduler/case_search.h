@@ -1,0 +1,139 @@
+// The search of one case on one device model, from its baseline to its verdict. It decides and
+// remembers; it runs nothing, stores nothing and has no clock.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "search/selection/confirmation.h"
+#include "tuner/scheduler/case_ledger.h"
+#include "tuner/scheduler/task.h"
+#include "tuner/scheduler/thinker.h"
+
+namespace tuner {
+
+enum class StopReason {
+  kNone,
+  kTrials,
+  kSeconds,
+  kTarget,
+  kNoGain,
+  kExhausted,
+  kConverged,
+  kRegressionOnly,
+};
+
+struct SearchOptions {
+  v1::Budget budget;
+  std::string strategy;
+  uint64_t seed = 0;
+  bool keep_no_slower = false;
+  // Learn from the study's other cases, devices and revisions.
+  bool warm_start = true;
+  // Stored trials that ended so are run again, past the build cache.
+  std::set<v1::Outcome> retry;
+  // How long remote runners get to return once none is left.
+  double wait_seconds = 60;
+  std::vector<std::string> command_line;
+};
+
+class CaseSearch {
+ public:
+  using Notify = std::function<void(const std::string&)>;
+
+  // What else follows from a trial.
+  struct Consequence {
+    // It was the last of three attempts: record that the configuration is set aside.
+    bool set_aside = false;
+    // The baseline failed, so the study is at fault.
+    bool baseline_failed = false;
+  };
+
+  // Stands for a device; confirmation stays on one.
+  using DeviceTag = const void*;
+
+  CaseSearch(const CasePlan& plan, std::unique_ptr<Strategy> strategy, const SearchOptions& options,
+             Notify notify);
+
+  // Call Recall with each stored trial of the key, oldest first, and then Start.
+  void Recall(const v1::Trial& trial) { ledger_.Add(trial); }
+  void Start(std::optional<v1::Verdict> stored_verdict);
+
+  // Work for an idle device. Each task that is given out must come back through Complete.
+  std::optional<Task> NextTask(DeviceTag device);
+  Consequence Complete(const Task& task, const v1::Trial& trial);
+  void LoseDevice(DeviceTag device);
+
+  // When there is no task but this is true, run BeginThought's result and pass it to EndThought.
+  bool WantsProposal() const;
+  Thinker::Thought BeginThought() { return thinker_.Begin(); }
+  void EndThought(const std::optional<Proposal>& proposal);
+  Thinker& thinker() { return thinker_; }
+
+  void TimeIsUp();
+  // A regression case waits for this: the other cases' winners, to run beside its baseline.
+  void CheckWinners(const std::vector<Values>& winners);
+  // A verdict that has not been stored yet, once.
+  std::optional<v1::Verdict> TakeNewVerdict() { return std::exchange(new_verdict_, {}); }
+
+  const CasePlan& plan() const { return plan_; }
+  const CaseLedger& ledger() const { return ledger_; }
+  bool awaits_baseline() const { return phase_ == Phase::kBaseline; }
+  bool searching() const { return phase_ <= Phase::kSearch; }
+  bool done() const { return phase_ == Phase::kDone; }
+  StopReason stop_reason() const { return stop_reason_; }
+  const std::optional<v1::Verdict>& verdict() const { return verdict_; }
+  // The most configurations that it can come to measure.
+  int most_trials() const;
+  // Configurations that are measured or on their way.
+  int begun() const { return ledger_.spent() + unspent_; }
+
+ private:
+  enum class Phase { kBaseline, kSearch, kConfirm, kDone };
+
+  void Advance();
+  StopReason RuleThatStops() const;
+  void QueueFirstMeasurement(Task task);
+  void QueueLeaderRetiming();
+  void QueueDoubtedCuts();
+  void WatchDrift(const v1::Trial& trial);
+  void BeginConfirmation();
+  bool StoredVerdictHolds() const;
+  Task WithLimits(Task task) const;
+  void TellStrategy(const CaseLedger::Entry& entry);
+
+  const CasePlan& plan_;
+  const v1::Study& settings_;
+  const SearchOptions& options_;
+  Notify notify_;
+  CaseLedger ledger_;
+  Thinker thinker_;
+  Phase phase_ = Phase::kSearch;
+  StopReason stop_reason_ = StopReason::kNone;
+  bool time_is_up_ = false;
+
+  std::deque<Task> queue_;
+  int running_ = 0;
+  // The identities of first measurements that are queued or running, and how many are new.
+  std::set<std::string> open_;
+  int unspent_ = 0;
+  // The identities of leaders whose second timing has been asked for.
+  std::set<std::string> retimed_;
+  int reference_faults_ = 0;
+  int trials_since_drift_ = 0;
+  // The baseline's time that drift is measured from.
+  double settled_baseline_us_ = 0;
+
+  std::optional<std::vector<Values>> winners_to_check_;
+  std::optional<Confirmation> confirmation_;
+  DeviceTag confirming_on_ = nullptr;
+  std::optional<v1::Verdict> stored_verdict_;
+  std::optional<v1::Verdict> verdict_;
+  std::optional<v1::Verdict> new_verdict_;
+};
+
+}  // namespace tuner

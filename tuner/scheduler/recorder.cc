@@ -1,0 +1,173 @@
+#include "tuner/scheduler/recorder.h"
+
+#include <absl/strings/str_join.h>
+#include <unistd.h>
+
+#include "common/records/outcome.h"
+#include "common/records/stamps.h"
+#include "common/values/text.h"
+#include "common/values/wire.h"
+
+namespace tuner {
+namespace {
+
+constexpr size_t kChangesNamed = 10;
+constexpr const char* kTimingMethod = "time_us lines";
+
+std::string FirstLine(const std::string& text) { return text.substr(0, text.find('\n')); }
+
+}  // namespace
+
+absl::StatusOr<Recorder> Recorder::Begin(const StoreClient& store, const Study& study,
+                                         const Fleet::Device& device, v1::Search search,
+                                         const std::vector<std::string>& command_line) {
+  for (const std::string& word : command_line) search.add_command_line(ValidUtf8(word));
+  search.set_id(NewId());
+  *search.mutable_study() = study.file.proto();
+  search.set_started_unix_us(NowUnixUs());
+  search.set_revision(study.revision);
+  search.set_tree_hash(study.source.tree_hash());
+  search.set_device_model(device.description.model());
+  search.set_toolchain(device.toolchain);
+  *search.mutable_hardware() = device.description.hardware();
+  search.set_tuner_version(Version());
+  RETURN_IF_ERROR(store.PutBlob(study.source.tree().SerializeAsString()));
+  for (const auto& [path, text] : study.edits.originals()) RETURN_IF_ERROR(store.PutBlob(text));
+  v1::AppendRequest request;
+  *request.add_searches() = search;
+  RETURN_IF_ERROR(store.Append(request));
+  return Recorder(store, std::move(search));
+}
+
+v1::Key Recorder::KeyOf(const Values& case_values) const {
+  v1::Key key;
+  key.set_study(search_.study().name());
+  key.set_revision(search_.revision());
+  *key.mutable_case_values() = ToWire(case_values);
+  key.set_device_model(search_.device_model());
+  key.set_toolchain(search_.toolchain());
+  return key;
+}
+
+absl::StatusOr<Work> Recorder::WorkFor(const CasePlan& plan, const Task& task,
+                                       const Fleet::Device& device) const {
+  ASSIGN_OR_RETURN(Work work, task.purpose == v1::PURPOSE_REFERENCE
+                                  ? plan.ReferenceWork(task.configuration)
+                                  : plan.TrialWork(task.configuration));
+  const v1::Study& settings = plan.study().settings;
+  v1::Job& job = work.job;
+  job.set_device_id(device.description.id());
+  job.set_owner(fmt::format("study {} (tuner pid {})", settings.name(), getpid()));
+  // Local commands inherit a shell's variables, which no hash covers; with the database's id in the
+  // scope, a new database is a way to start afresh.
+  const std::string scope =
+      search_.toolchain() + (device.runner->is_local() ? store_->database_id() : "");
+  job.set_cache_name(job.cache_name() + search_.device_model() + scope);
+  job.mutable_build()->set_scope(scope);
+  job.mutable_build()->set_ignore_cache(task.rebuild);
+  // After its failure the user has mended the host, not the study.
+  job.mutable_build()->set_ignore_cached_failure(task.configuration == plan.baseline());
+  if (job.has_check()) job.mutable_check()->set_only_below_us(task.check_below_us);
+  job.mutable_measure()->set_too_slow_us(task.too_slow_us);
+  job.mutable_measure()->set_too_slow_samples(settings.too_slow().samples());
+  if (task.keep_profile) {
+    job.mutable_measure()->set_keep_profile_bytes(settings.profiles().max_bytes());
+  }
+  return work;
+}
+
+v1::Trial Recorder::TrialOf(const CasePlan& plan, const Task& task, const Fleet::Device& device,
+                            const JobReport& report) const {
+  const v1::JobResult& result = report.result;
+  v1::Trial trial;
+  trial.set_id(NewId());
+  *trial.mutable_key() = KeyOf(plan.study_case().values);
+  if (task.purpose != v1::PURPOSE_REFERENCE) {
+    *trial.mutable_configuration() = ToWire(task.configuration);
+    trial.set_baseline(task.configuration == plan.baseline());
+  }
+  trial.set_outcome(result.outcome());
+  trial.set_purpose(task.purpose);
+  trial.set_time_us(result.time_us());
+  *trial.mutable_samples_us() = result.samples_us();
+  trial.set_checked(result.checked());
+  trial.set_reason(result.reason());
+  trial.set_search_id(search_.id());
+  trial.set_timing_method(kTimingMethod);
+  trial.set_runner(device.runner->name());
+  trial.set_device_id(device.description.id());
+  trial.set_finished_unix_us(NowUnixUs());
+  trial.set_wall_seconds(report.wall_seconds);
+  trial.set_label(task.label);
+  trial.set_round(task.round);
+  *trial.mutable_metrics() = result.metrics();
+  *trial.mutable_profile_files() = result.profile_files();
+  trial.set_build_cached(result.build_cached());
+  if (task.step) {
+    *trial.mutable_step()->mutable_changed_from() = ToWire(task.step->changed_from);
+    trial.mutable_step()->set_kept(result.outcome() == v1::OUTCOME_OK &&
+                                   result.time_us() < task.step->keep_below_us);
+  }
+  return trial;
+}
+
+absl::Status Recorder::Store(const v1::Trial& trial, const JobReport& report,
+                             bool set_aside) const {
+  for (const auto& [hash, content] : report.profile_blobs)
+    RETURN_IF_ERROR(store_->PutBlob(content));
+  v1::AppendRequest request;
+  v1::LoggedTrial& logged = *request.add_trials();
+  *logged.mutable_trial() = trial;
+  logged.set_log(LogOf(report.result));
+  if (set_aside) {
+    v1::Trial& ending = *request.add_trials()->mutable_trial() = trial;
+    ending.set_id(NewId());
+    ending.set_finished_unix_us(NowUnixUs());
+    ending.set_outcome(v1::OUTCOME_SET_ASIDE);
+    ending.set_reason("three attempts failed, the last as " + NameOf(trial.outcome()));
+  }
+  return store_->Append(request);
+}
+
+absl::Status Recorder::Store(v1::Verdict verdict, const Values& case_values) const {
+  verdict.set_id(NewId());
+  *verdict.mutable_key() = KeyOf(case_values);
+  verdict.set_search_id(search_.id());
+  verdict.set_finished_unix_us(NowUnixUs());
+  v1::AppendRequest request;
+  *request.add_verdicts() = std::move(verdict);
+  return store_->Append(request);
+}
+
+absl::StatusOr<std::vector<std::string>> ExplainFreshStart(const StoreClient& store,
+                                                           const Study& study,
+                                                           const Fleet::Device& device) {
+  v1::ListSearchesRequest request;
+  request.set_study(study.settings.name());
+  request.set_device_model(device.description.model());
+  request.add_purposes(v1::PURPOSE_SEARCH);
+  request.set_limit(1);
+  ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, store.ListSearches(request));
+  std::vector<std::string> lines;
+  if (searches.empty()) return lines;
+  const v1::Search& last = searches.front();
+  if (last.toolchain() != device.toolchain) {
+    lines.push_back(fmt::format("the toolchain has changed from '{}' to '{}'",
+                                FirstLine(last.toolchain()), FirstLine(device.toolchain)));
+  }
+  if (last.revision() == study.revision) return lines;
+  ASSIGN_OR_RETURN(const std::string blob, store.GetBlob(last.tree_hash()));
+  v1::Tree tree;
+  tree.ParseFromString(blob);
+  std::vector<std::string> changes = ChangesBetween(tree, study.source.tree());
+  if (changes.empty()) changes.emplace_back("the study's edits, values or commands differ");
+  if (const size_t count = changes.size(); count > kChangesNamed) {
+    changes.resize(kChangesNamed);
+    changes.push_back(fmt::format("and {} more", count - kChangesNamed));
+  }
+  lines.push_back("the revision has changed since the last search: " +
+                  absl::StrJoin(changes, ", "));
+  return lines;
+}
+
+}  // namespace tuner

@@ -1,0 +1,47 @@
+// Turns tasks into jobs, and their results into stored records, for one run on one device model.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "store/service/store_client.h"
+#include "tuner/fleet/fleet.h"
+#include "tuner/scheduler/task.h"
+
+namespace tuner {
+
+class Recorder {
+ public:
+  // Stores `search` with what it lacks filled in, and the files that it refers to. It must come
+  // with its purpose, and for a search its strategy and seed.
+  static absl::StatusOr<Recorder> Begin(const StoreClient& store, const Study& study,
+                                        const Fleet::Device& device, v1::Search search,
+                                        const std::vector<std::string>& command_line);
+
+  const v1::Search& search() const { return search_; }
+  v1::Key KeyOf(const Values& case_values) const;
+
+  absl::StatusOr<Work> WorkFor(const CasePlan& plan, const Task& task,
+                               const Fleet::Device& device) const;
+  v1::Trial TrialOf(const CasePlan& plan, const Task& task, const Fleet::Device& device,
+                    const JobReport& report) const;
+
+  // Synced when they return. With `set_aside`, a record that says so follows in the same write.
+  absl::Status Store(const v1::Trial& trial, const JobReport& report, bool set_aside) const;
+  absl::Status Store(v1::Verdict verdict, const Values& case_values) const;
+
+ private:
+  Recorder(const StoreClient& store, v1::Search search)
+      : store_(&store), search_(std::move(search)) {}
+
+  const StoreClient* store_;
+  v1::Search search_;
+};
+
+// Lines that say why the trials of the last search on this model do not count for this one, naming
+// the files that changed. None if they do count.
+absl::StatusOr<std::vector<std::string>> ExplainFreshStart(const StoreClient& store,
+                                                           const Study& study,
+                                                           const Fleet::Device& device);
+
+}  // namespace tuner

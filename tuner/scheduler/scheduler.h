@@ -1,0 +1,71 @@
+// The loop of `tuner search`: hands each case's tasks to idle devices and stores what comes back.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "search/selection/answer.h"
+#include "store/service/store_client.h"
+#include "tuner/fleet/runners.h"
+#include "tuner/scheduler/case_search.h"
+
+namespace tuner {
+
+// The plans of the cases to be searched, for each device model as it is met.
+class Planner {
+ public:
+  Planner(const Study& study, std::vector<StudyCase> cases)
+      : study_(study), cases_(std::move(cases)) {}
+
+  const Study& study() const { return study_; }
+  // They live as long as the planner. Refuses an empty space.
+  absl::StatusOr<const std::deque<CasePlan>*> PlansFor(const v1::Device& device);
+
+ private:
+  const Study& study_;
+  std::vector<StudyCase> cases_;
+  std::map<std::string, std::deque<CasePlan>> plans_;
+};
+
+// How one case ended on one device model.
+struct CaseSummary {
+  StudyCase study_case;
+  std::string device_model;
+  // What `tuner best` now answers.
+  std::optional<Choice> answer;
+  // Distinct configurations, in all and by outcome.
+  int trials = 0;
+  std::map<v1::Outcome, int> outcomes;
+  // kNone if the search was cut off first.
+  StopReason stop_reason = StopReason::kNone;
+  // From the search; a verdict has its own.
+  std::optional<double> baseline_time_us;
+};
+
+struct SearchSummary {
+  // Why it was cut off, if it was; kCancelled for an interrupt.
+  absl::Status ending;
+  std::vector<CaseSummary> cases;
+};
+
+// Called on the thread of RunSearch.
+class SearchObserver {
+ public:
+  virtual ~SearchObserver() = default;
+  // The case lives until RunSearch returns.
+  virtual void OnCase(const CaseSearch& search) = 0;
+  // The trial is on disk.
+  virtual void OnTrial(const CaseSearch& search, const v1::Trial& trial) = 0;
+  virtual void OnNotice(const std::string& text) = 0;
+  // About once a second.
+  virtual void OnTick() = 0;
+};
+
+// Handles SIGINT while it runs. Whatever ends it, no job is left running.
+SearchSummary RunSearch(Planner& planner, const Runners& runners, const StoreClient& store,
+                        const SearchOptions& options, SearchObserver& observer);
+
+}  // namespace tuner

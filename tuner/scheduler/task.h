@@ -1,0 +1,34 @@
+// One attempt that a search wants made.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/values/value.h"
+#include "tuner/v1/trial.pb.h"
+
+namespace tuner {
+
+struct Task {
+  // A move of coordinate search.
+  struct Step {
+    Values changed_from;
+    double keep_below_us = 0;
+  };
+
+  // For the reference, the configuration in whose build it runs.
+  Values configuration;
+  v1::Purpose purpose = v1::PURPOSE_SEARCH;
+  // Of confirmation, from 1.
+  int round = 0;
+  std::optional<Step> step;
+  std::string label;
+  // Build again whatever the cache holds.
+  bool rebuild = false;
+  bool keep_profile = false;
+  // As in the job; 0 is off.
+  double too_slow_us = 0;
+  double check_below_us = 0;
+};
+
+}  // namespace tuner

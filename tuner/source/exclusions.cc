@@ -1,0 +1,125 @@
+#include "tuner/source/exclusions.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+#include <re2/re2.h>
+
+#include "runners/process/capture.h"
+#include "store/database/folder.h"
+
+namespace tuner {
+namespace {
+
+constexpr auto kGitTimeout = std::chrono::seconds(120);
+
+std::string GlobToPattern(absl::string_view glob) {
+  absl::ConsumeSuffix(&glob, "/");
+  const bool anchored = glob.find('/') != absl::string_view::npos;
+  absl::ConsumePrefix(&glob, "./");
+  absl::ConsumePrefix(&glob, "/");
+  const std::string pattern = absl::StrReplaceAll(
+      RE2::QuoteMeta(std::string(glob)),
+      {{R"(\*\*\/)", "(?:.*/)?"}, {R"(\*\*)", ".*"}, {R"(\*)", "[^/]*"}, {R"(\?)", "[^/]"}});
+  return (anchored ? "" : "(?:.*/)?") + pattern;
+}
+
+// Matches what a glob does, and everything below it. Null if there are no globs.
+std::unique_ptr<RE2> Compile(const google::protobuf::RepeatedPtrField<std::string>& globs) {
+  if (globs.empty()) return nullptr;
+  std::vector<std::string> patterns;
+  for (const std::string& glob : globs) patterns.push_back(GlobToPattern(glob));
+  return std::make_unique<RE2>("(?s)(?:" + absl::StrJoin(patterns, "|") + ")(?:/.*)?", RE2::Latin1);
+}
+
+bool IsProfilerFolder(const std::string& name) {
+  static const RE2 pattern(R"((OPPROF|PROF)_\d.*|.*_ascend_pt|output_\d{8}_\d{6}_.*)");
+  return RE2::FullMatch(name, pattern);
+}
+
+bool IsInRepository(fs::path folder) {
+  for (std::error_code ignored;; folder = folder.parent_path()) {
+    if (fs::exists(folder / ".git", ignored)) return true;
+    if (!folder.has_relative_path()) return false;
+  }
+}
+
+}  // namespace
+
+Exclusions::Exclusions(fs::path root, const v1::SourceRules& rules,
+                       const std::vector<fs::path>& own_files)
+    : root_(std::move(root)),
+      include_(Compile(rules.include())),
+      exclude_(Compile(rules.exclude())) {
+  for (const fs::path& file : own_files) {
+    std::error_code ignored;
+    // Both the name, which may be a link, and the file that it leads to.
+    const fs::path folder = fs::canonical(fs::absolute(file).parent_path(), ignored);
+    own_files_.insert((folder / file.filename()).lexically_relative(root_));
+    own_files_.insert(fs::canonical(file, ignored).lexically_relative(root_));
+  }
+}
+
+Exclusions::~Exclusions() = default;
+
+bool Exclusions::Holds(const std::string& folder, const char* name) const {
+  std::error_code ignored;
+  return fs::exists(root_ / folder / name, ignored);
+}
+
+absl::Status Exclusions::Enter(const std::string& folder) {
+  if (!(folder.empty() ? IsInRepository(root_) : Holds(folder, ".git"))) return absl::OkStatus();
+  const std::string place = root_ / folder;
+  const auto git = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), {"git", "-C", place});
+    return CaptureOutput(arguments, kGitTimeout);
+  };
+  // Git ignores nothing in a folder that it does not take for a work tree. One that its repository
+  // ignores whole is no part of that repository.
+  if (const auto found = git({"rev-parse", "--show-toplevel"}); !found.ok()) {
+    const bool stray = MessageOf(found.status()).find("not a git repo") != std::string::npos;
+    return stray ? absl::OkStatus() : WithContext(found.status(), "asking git about " + place);
+  }
+  if (!Holds(folder, ".git") && git({"check-ignore", "-q", "."}).ok()) return absl::OkStatus();
+  const absl::StatusOr<std::string> listing =
+      git({"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"});
+  RETURN_IF_ERROR(WithContext(listing.status(), "asking git what it ignores in " + place));
+  for (const absl::string_view path : absl::StrSplit(*listing, '\0', absl::SkipEmpty())) {
+    ignored_.insert(fs::path(folder) / std::string(absl::StripSuffix(path, "/")));
+  }
+  return absl::OkStatus();
+}
+
+std::optional<std::string> Exclusions::Always(const std::string& path, bool is_folder) const {
+  if (exclude_ && RE2::FullMatch(path, *exclude_)) return "source.exclude";
+  if (own_files_.contains(path)) return "the study";
+  if (is_folder && IsDatabaseFolder(root_ / path)) return "a database";
+  if (fs::path(path).filename() == ".git") return "git's own";
+  return std::nullopt;
+}
+
+std::optional<std::string> Exclusions::ByDefault(const std::string& path, bool is_folder) const {
+  const std::string name = fs::path(path).filename();
+  if (!is_folder && name.ends_with(".log")) return "a log";
+  if (is_folder) {
+    // A copied build tree still points at the original source, and would quietly compile that.
+    if (Holds(path, "CMakeCache.txt")) return "a CMake build folder";
+    if (IsProfilerFolder(name)) return "profiler output";
+    if (name == "__pycache__" || Holds(path, "CACHEDIR.TAG")) return "a cache";
+    if (Holds(path, "pyvenv.cfg")) return "a Python environment";
+    // Clones of other projects are usually ignored by the outer one, yet needed to build it.
+    if (Holds(path, ".git")) return std::nullopt;
+  }
+  if (path == "CMakeCache.txt" || (path == "CMakeFiles" && Holds("", "CMakeCache.txt"))) {
+    return "an in-source CMake build";
+  }
+  if (ignored_.contains(path)) return "ignored by git";
+  return std::nullopt;
+}
+
+bool Exclusions::IsIncluded(const std::string& path) const {
+  return include_ && RE2::FullMatch(path, *include_);
+}
+
+}  // namespace tuner

@@ -1,0 +1,55 @@
+#include "tuner/study/revision.h"
+
+#include <map>
+
+#include "common/files/hash.h"
+#include "common/values/pairs.h"
+
+namespace tuner {
+namespace {
+
+constexpr size_t kRevisionDigits = 24;
+
+template <typename Step>
+Step WithoutTimeout(Step step) {
+  step.clear_timeout_seconds();
+  return step;
+}
+
+std::string IdentityOfPairs(const std::string& text) {
+  return ParsePairs(text).value_or(Values()).Identity();
+}
+
+}  // namespace
+
+std::string RevisionOf(const v1::Study& study, const v1::Tree& tree) {
+  v1::Study measured;
+  *measured.mutable_derived() = study.derived();
+  *measured.mutable_edits() = study.edits();
+  if (measured.SerializeAsString().find("hw.") != std::string::npos) {
+    measured.set_hardware(IdentityOfPairs(study.hardware()));
+  }
+  // These values then stand for the unedited source.
+  if (study.baseline_as_is()) measured.set_baseline(IdentityOfPairs(study.baseline()));
+  measured.set_setup(study.setup());
+  *measured.mutable_build() = WithoutTimeout(study.build());
+  *measured.mutable_prepare() = WithoutTimeout(study.prepare());
+  *measured.mutable_check() = WithoutTimeout(study.check());
+  *measured.mutable_measure() = WithoutTimeout(study.measure());
+  *measured.mutable_reference() = WithoutTimeout(study.reference());
+  *measured.mutable_outcome_patterns() = study.outcome_patterns();
+
+  Hasher hasher;
+  hasher.AddField(measured.SerializeAsString());
+  // A map's serialised order is arbitrary.
+  const std::map<std::string, std::string> variables(study.variables().begin(),
+                                                     study.variables().end());
+  for (const auto& [name, value] : variables) hasher.AddField(name).AddField(value);
+  for (const v1::FileEntry& entry : tree.entries()) {
+    // A folder that holds only logs or profiles comes and goes, and is empty to us.
+    if (!entry.folder()) hasher.AddField(entry.SerializeAsString());
+  }
+  return hasher.Finish().substr(0, kRevisionDigits);
+}
+
+}  // namespace tuner

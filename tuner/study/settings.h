@@ -1,0 +1,21 @@
+// A study's plain settings: their defaults and their rules.
+#pragma once
+
+#include <string>
+
+#include "common/status/status.h"
+#include "tuner/v1/study.pb.h"
+
+namespace tuner {
+
+// The study with the defaults of study.proto written into every optional field that it leaves out.
+v1::Study WithDefaults(v1::Study study);
+
+// Checks all that needs neither the source nor a device. Takes a study WithDefaults. Errors carry
+// the field (AtField).
+absl::Status CheckSettings(const v1::Study& study);
+
+// Refuses a name that would, as an environment variable, change how commands run.
+absl::Status CheckValueName(const v1::Study& study, const std::string& name);
+
+}  // namespace tuner

@@ -1,0 +1,49 @@
+// A study that has been read and checked, with its source as it was at that moment.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/values/value.h"
+#include "tuner/source/edits.h"
+#include "tuner/source/source_tree.h"
+#include "tuner/study/study_file.h"
+
+namespace tuner {
+
+struct StudyCase {
+  // Its place in the study, from 0.
+  int index = 0;
+  std::string name;
+  Values values;
+  bool regression_only = false;
+  // The study's baseline with the case's own on top, as they were written.
+  std::optional<Values> baseline;
+
+  // Its name, or else its values.
+  std::string Label() const;
+};
+
+// Immutable and safe to share between threads.
+struct Study {
+  // Checks all that does not depend on a device; CasePlan checks the rest. Errors are located.
+  static absl::StatusOr<std::unique_ptr<const Study>> Load(const fs::path& path);
+
+  // The cases that `selectors` name, each by a name or by some of its `name=value` pairs; all of
+  // them if there is no selector.
+  absl::StatusOr<std::vector<StudyCase>> SelectCases(
+      const std::vector<std::string>& selectors) const;
+
+  StudyFile file;
+  // The file's study, with defaults.
+  v1::Study settings;
+  // At least one.
+  std::vector<StudyCase> cases;
+  SourceTree source;
+  Edits edits;
+  std::string revision;
+};
+
+}  // namespace tuner
