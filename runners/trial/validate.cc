@@ -12,8 +12,8 @@ namespace {
 
 // Linux takes 128 KiB in one argument or variable. A command shares its argument with the setup
 // line, which quoting can make four times as long.
-constexpr size_t kMaxTextBytes = 100'000;
-constexpr size_t kMaxSetupBytes = 6'000;
+constexpr size_t kMaxTextBytes = 64'000;
+constexpr size_t kMaxSetupBytes = 16'000;
 constexpr int kMaxRules = 1000;
 
 absl::Status ValidateText(std::string_view field, const std::string& text, size_t max_bytes) {

@@ -1,0 +1,5 @@
+tuner_test(runners_test
+  SOURCES daemon_test.cc process_test.cc runner_fixture.cc trial_test.cc workspace_test.cc
+  LIBRARIES runners_daemon runners_trial common_records)
+add_dependencies(runners_test tuner-runner)
+target_compile_definitions(runners_test PRIVATE TUNER_RUNNER="$<TARGET_FILE:tuner-runner>")
