@@ -76,7 +76,12 @@ def test_binary_text_and_json_read_alike_however_they_were_saved(bench):
     for form in [binary, *forms, *(b"\xef\xbb\xbf\r\n" + f.replace(b"\n", b"\r\n") for f in forms)]:
         bench.write("config.pb", form)
         assert bench.json("space", "config.pb") == expected
-    for broken in (binary[:-3], binary + b"\xf8\x07\x01", b'{"nmae": 1}', text.decode().encode("utf-16")):
+    for broken in (
+        binary[:-3],
+        binary + b"\xf8\x07\x01",
+        b'{"nmae": 1}',
+        text.decode().encode("utf-16"),
+    ):
         bench.write("config.pb", broken)
         assert "config.pb" in bench.run("space", "config.pb", status=2).stderr
 
@@ -176,6 +181,8 @@ def test_a_full_disk_gets_a_plain_message_and_loses_nothing(bench):
         capture_output=True,
         text=True,
     )
-    marks = [line for line in result.stdout.splitlines() if line.startswith("status") or line.isdigit()]
+    marks = [
+        line for line in result.stdout.splitlines() if line.startswith("status") or line.isdigit()
+    ]
     assert marks == ["status 1", "status 1", "3", "status 0", "8"], result.stderr
     assert result.stderr.count("no space left on its disk") == 2

@@ -140,7 +140,9 @@ class Workbench:
 
     def search(self, *arguments, strategy="exhaustive", status=0):
         """The summary of the first case."""
-        summary = self.json("search", "config.pb", "--strategy", strategy, *arguments, status=status)
+        summary = self.json(
+            "search", "config.pb", "--strategy", strategy, *arguments, status=status
+        )
         return summary["cases"][0]
 
     def best(self, *arguments):

@@ -19,6 +19,7 @@ constexpr uint32_t kLeastFinalists = 3;
 constexpr uint32_t kLeastRounds = 5;
 constexpr uint32_t kMostFinalistsOrRounds = 100;
 constexpr uint64_t kMaxProfileBytes = 256 << 20;
+constexpr size_t kMaxNameBytes = 128;
 constexpr int kMaxCases = 10'000;
 
 // Keeps the first rule that is broken.
@@ -69,8 +70,9 @@ void DefaultTimeout(auto& step) {
 
 void CheckNames(const v1::Study& study, Rules& rules) {
   rules.Require(!study.name().empty(), "name", "a study needs a name");
-  rules.Require(RE2::FullMatch(study.name(), R"([\pL\pN_][\pL\pN_.-]{0,127})"), "name",
-                "use at most 128 letters, digits, '_', '-' and '.'");
+  const bool is_plain = RE2::FullMatch(study.name(), R"([\w[:^ascii:]][\w[:^ascii:].-]*)");
+  rules.Require(is_plain && study.name().size() <= kMaxNameBytes, "name",
+                fmt::format("use at most {} letters, digits, '_', '-' and '.'", kMaxNameBytes));
   rules.Require(!study.parameters().empty(), "parameters", "a study needs at least one");
   rules.Within(study.cases_size(), 0, kMaxCases, "cases");
   for (int i = 0; i < study.parameters_size(); ++i) {

@@ -1,0 +1,83 @@
+"""Runs clang-tidy on all C++, skipping a file that passed before with the same text and headers."""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build"
+TIDY = "clang-tidy-19"
+# For the kernels in configs/, which their studies compile and CMake does not.
+KERNEL_FLAGS = ["-std=c++20", "-march=native", "-Wall", "-Wextra"]
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+
+
+@functools.cache
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def headers_by_source() -> dict[Path, list[Path]]:
+    """What each compiled file read, itself first, as the last build recorded it."""
+    resolve = functools.cache(lambda name: (BUILD / name).resolve())
+    found = {}
+    for block in output_of("ninja", "-C", str(BUILD), "-t", "deps").split("\n\n"):
+        paths = [resolve(line.strip()) for line in block.splitlines()[1:]]
+        if paths:
+            found[paths[0]] = paths
+    return found
+
+
+def check(source: Path, flags: str | None, inputs: list[Path], cache: Path) -> bool:
+    facts = [output_of(TIDY, "--version"), digest(ROOT / ".clang-tidy"), digest(source)]
+    facts += [(flags or " ".join(KERNEL_FLAGS)).replace(str(ROOT), ""), *map(digest, inputs)]
+    stamp = cache / hashlib.sha256("\n".join(facts).encode()).hexdigest()
+    if stamp.exists():
+        return True
+    how = ["-p", str(BUILD)] if flags else ["--", *KERNEL_FLAGS]
+    result = subprocess.run([TIDY, "--quiet", str(source), *how], capture_output=True, text=True)
+    if result.returncode == 0:
+        stamp.touch()
+    else:
+        print(result.stdout or result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", help="only files below these")
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/tuner-ci/tidy")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    arguments.cache.mkdir(parents=True, exist_ok=True)
+
+    listed = output_of("git", "ls-files", "-co", "--exclude-standard", "--", *arguments.paths)
+    sources = [ROOT / name for name in listed.splitlines() if name.endswith((".c", ".cc", ".cpp"))]
+    database = json.loads((BUILD / "compile_commands.json").read_text())
+    flags = {Path(entry["file"]): entry["command"] for entry in database}
+    headers = headers_by_source()
+    unbuilt = [str(source) for source in sources if source in flags and source not in headers]
+    if unbuilt:
+        sys.exit(f"build these first: {' '.join(unbuilt)}")
+
+    def check_one(source: Path) -> bool:
+        inputs = headers.get(source) or sorted(source.parent.rglob("*.h"))
+        return check(source, flags.get(source), inputs, arguments.cache)
+
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        passed = list(pool.map(check_one, sources))
+    print(f"clang-tidy: {sum(passed)} of {len(sources)} files are clean")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,124 @@
+"""What the engine costs beyond the commands that it runs, each beside its yardstick in one run."""
+
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from workbench import BUILD, Workbench
+
+LARGE_SPACE = 'parameters { name: "x" range { min: 1 max: 100000 } }'
+CHECK, MEASURE = "true", "echo time_us=10"
+EDIT = 'edits { file: "kernel.c" pattern: "1" replacement: "${x}" } skip_edit_probe: true'
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def milliseconds_a_trial(bench, trials, commands):
+    """The whole search, start-up and confirmation included, less the starting of its commands."""
+    search = seconds(lambda: bench.search("--trials", trials, strategy="random"))
+    count = len(bench.trials())
+    bare = seconds(
+        lambda: [
+            subprocess.run(["bash", "-c", command], capture_output=True)
+            for command in commands * 100
+        ]
+    )
+    return 1e3 * (search / count - bare / 100)
+
+
+def trial(bench):
+    bench.write("kernel.c", "1")
+    bench.study(space=LARGE_SPACE, check=CHECK, measure=MEASURE)
+    print(f"no build: {milliseconds_a_trial(bench, 500, [CHECK, MEASURE]):.1f} ms a trial")
+    bench.environment["TUNER_DB"] = str(bench.folder / "built")
+    bench.study(EDIT, space=LARGE_SPACE, build="true", check=CHECK, measure=MEASURE)
+    cost = milliseconds_a_trial(bench, 500, ["true", CHECK, MEASURE])
+    print(f"an edit and a build each: {cost:.1f} ms a trial")
+
+
+def large_source(bench):
+    chance = random.Random(1)
+    for number in range(2000):
+        bench.write(f"include/part{number % 100}/{number}.h", chance.randbytes(17_500))
+    bench.write("kernel.c", "1")
+    copies = iter(range(100))
+
+    def copy():
+        target = bench.folder / f"copy-{next(copies)}"
+        return seconds(lambda: subprocess.run(["cp", "-a", bench.source, target], check=True))
+
+    for label, build in (("no build", None), ("an edit and a build each", "true")):
+        bench.environment["TUNER_DB"] = str(bench.folder / label)
+        bench.study(EDIT, space=LARGE_SPACE, build=build, check=CHECK, measure=MEASURE)
+        before = [copy() for _ in range(5)]
+        commands = [command for command in (build, CHECK, MEASURE) if command]
+        cost = milliseconds_a_trial(bench, 150, commands)
+        yardstick = 1e3 * statistics.median(before + [copy() for _ in range(5)])
+        print(
+            f"{label}: {cost:.0f} ms a trial, {cost / yardstick:.2f} of cp -a's {yardstick:.0f} ms"
+        )
+
+
+def query(bench):
+    sizes = (100, 100_000)
+    for size in sizes:
+        fill = [BUILD / "tests/bin/fill_database", bench.folder / str(size), "1", str(size)]
+        subprocess.run(fill, check=True)
+    rounds = [
+        [seconds(lambda size=size: bench.best("--db", bench.folder / str(size))) for size in sizes]
+        for _ in range(40)
+    ]
+    small, large = (1e3 * statistics.median(times) for times in zip(*rounds))
+    print(f"{small:.1f} ms with 100 trials, {large:.1f} ms with 100,000: {large / small:.2f} times")
+
+
+def memory(bench):
+    def peak_mib(*flags):
+        command = ["/usr/bin/time", "-f", "%M", bench.program, "try", "config.pb", *flags]
+        with tempfile.NamedTemporaryFile("r") as report:
+            command[1:1] = ["-o", report.name]
+            subprocess.run(
+                command,
+                cwd=bench.source,
+                env=bench.environment,
+                check=True,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            return int(report.read()) / 1024
+
+    outputs = {
+        "nothing": "true",
+        "1 GiB of lines": "yes 'a line of a very talkative kernel' | head -c 1G",
+        "1 GiB on one line": "head -c 1G /dev/zero",
+        "1 GiB of samples": "yes time_us=10 | head -c 1G",
+    }
+    for label, command in outputs.items():
+        bench.study(measure=f"{command}; echo; {MEASURE}")
+        daemon = bench.start_runner()
+        local, client = peak_mib(), peak_mib(*daemon.flags)
+        status = Path(f"/proc/{daemon.pid}/status").read_text()
+        runner = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+        print(f"{label}: tuner {local:.0f} MiB, or {client:.0f} beside a runner of {runner:.0f}")
+
+
+BENCHMARKS = {each.__name__: each for each in (trial, large_source, query, memory)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or BENCHMARKS:
+        print(f"== {name}")
+        with tempfile.TemporaryDirectory() as folder:
+            workbench = Workbench(Path(folder))
+            try:
+                BENCHMARKS[name](workbench)
+            finally:
+                workbench.close()
