@@ -56,7 +56,8 @@ std::string Summary(const absl::StatusOr<v1::JobResult>& result) {
 // Each call has a thread to itself for as long as it lasts.
 class RunnerService final : public v1::Runner::Service {
  public:
-  RunnerService(RunnerOptions options, std::unique_ptr<Devices> devices, WorkFolder folder)
+  RunnerService(RunnerOptions options, std::unique_ptr<Devices> devices,
+                std::unique_ptr<WorkFolder> folder)
       : options_(std::move(options)), devices_(std::move(devices)), folder_(std::move(folder)) {}
 
   void EndJobs() { stopping_ = true; }
@@ -102,7 +103,7 @@ class RunnerService final : public v1::Runner::Service {
     return Serve(*context, [&] {
       const Client client{.send = [&](const v1::JobEvent& event) { writer->Write(event); },
                           .cancelled = [&] { return stopping_ || context->IsCancelled(); }};
-      absl::StatusOr<v1::JobResult> result = RunJob(*job, {*devices_, folder_, blobs_}, client);
+      absl::StatusOr<v1::JobResult> result = RunJob(*job, {*devices_, *folder_, blobs_}, client);
       if (absl::IsCancelled(result.status()) && stopping_) {
         result = absl::UnavailableError("the runner is shutting down");
       }
@@ -135,8 +136,8 @@ class RunnerService final : public v1::Runner::Service {
 
   const RunnerOptions options_;
   const std::unique_ptr<Devices> devices_;
-  const WorkFolder folder_;
-  Blobs blobs_{folder_};
+  const std::unique_ptr<WorkFolder> folder_;
+  Blobs blobs_{*folder_};
   std::atomic<bool> stopping_ = false;
 };
 
@@ -191,7 +192,8 @@ absl::StatusOr<std::unique_ptr<RunnerServer>> RunnerServer::Start(const RunnerOp
   ASSIGN_OR_RETURN(std::unique_ptr<Devices> devices,
                    Devices::Open(LockDirOf(options), options.devices));
   ASSIGN_OR_RETURN(const fs::path work_dir, WorkDirOf(options));
-  ASSIGN_OR_RETURN(WorkFolder folder, WorkFolder::Open(work_dir, options.max_work_bytes));
+  ASSIGN_OR_RETURN(std::unique_ptr<WorkFolder> folder,
+                   WorkFolder::Open(work_dir, options.max_work_bytes));
   auto server = std::make_unique<GrpcRunnerServer>(
       std::make_unique<RunnerService>(options, std::move(devices), std::move(folder)));
   RETURN_IF_ERROR(server->Serve(options.listen));

@@ -12,7 +12,7 @@
 namespace tuner {
 namespace {
 
-constexpr std::string_view kFormat = "tuner snapshot 1\n";
+constexpr std::string_view kFormat = "tuner snapshot 2\n";
 
 Node::Identity IdentityOf(const struct stat& status) {
   return {status.st_ino, status.st_size, Nanoseconds(status.st_ctim)};
@@ -268,6 +268,7 @@ bool TakeNode(std::string_view& bytes, std::string& name, Node& node) {
 std::string Serialize(const Snapshot& snapshot) {
   std::string bytes(kFormat);
   Append(snapshot.taken_ns, bytes);
+  Append(snapshot.source_mtime_ns, bytes);
   AppendNode("", snapshot.root, bytes);
   return bytes;
 }
@@ -277,7 +278,8 @@ absl::StatusOr<Snapshot> ParseSnapshot(std::string_view bytes) {
   bytes.remove_prefix(kFormat.size());
   Snapshot snapshot;
   std::string no_name;
-  if (!Take(bytes, snapshot.taken_ns) || !TakeNode(bytes, no_name, snapshot.root)) {
+  if (!Take(bytes, snapshot.taken_ns) || !Take(bytes, snapshot.source_mtime_ns) ||
+      !TakeNode(bytes, no_name, snapshot.root)) {
     return absl::DataLossError("the snapshot is cut short");
   }
   return snapshot;
@@ -292,7 +294,7 @@ absl::StatusOr<bool> Restore(const SnapshotSite& site, Snapshot& snapshot) {
 }
 
 absl::StatusOr<Snapshot> TakeSnapshot(const SnapshotSite& site, const Snapshot& before) {
-  Snapshot snapshot;
+  Snapshot snapshot{.source_mtime_ns = before.source_mtime_ns};
   ASSIGN_OR_RETURN(snapshot.root,
                    Recorder(site, before.taken_ns).Record(AT_FDCWD, site.folder, &before.root));
   ASSIGN_OR_RETURN(snapshot.taken_ns, FileSystemNowNs(site.folder.parent_path()));

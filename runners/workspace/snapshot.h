@@ -36,6 +36,8 @@ struct Snapshot {
   // The file system's clock when the identities were last right. That clock moves in ticks, so a
   // file whose ctime is no earlier could change unnoticed, and is compared by content.
   int64_t taken_ns = 0;
+  // The mtime that the source's unedited files were given.
+  int64_t source_mtime_ns = 0;
 };
 
 // For this host alone. Parsing fails with kDataLoss.

@@ -149,8 +149,9 @@ Snapshot Source::Plan(const Snapshot* present) const {
   const int64_t now_ns = NowUnixUs() * 1000;
   // A whole, even second, which every file system stores as it is.
   const int64_t earlier_ns = (now_ns / kUneditedAgeNs - 1) * kUneditedAgeNs;
-  Snapshot plan{.root = root_};
-  SetTimes(plan.root, present == nullptr ? earlier_ns : present->root.mtime_ns);
+  Snapshot plan{.root = root_,
+                .source_mtime_ns = present == nullptr ? earlier_ns : present->source_mtime_ns};
+  SetTimes(plan.root, plan.source_mtime_ns);
   for (const std::string& path : edited_paths_) {
     Node* node = &plan.root;
     for (const std::string& name : NamesOf(path)) node = &node->children.at(name);

@@ -20,6 +20,7 @@ constexpr const char* kSizeName = "size";
 constexpr size_t kShortestNameBytes = 20;
 // Trimming goes this far below the limit, so that it is seldom needed.
 constexpr double kTrimTarget = 0.8;
+constexpr double kNearLimit = 0.9;
 // Measuring a folder takes a few microseconds a file, so this keeps it to a few percent of the
 // time.
 constexpr int64_t kMeasureIntervalUsPerFile = 100;
@@ -51,13 +52,16 @@ void Update(const fs::path& path, const std::function<void(Record&)>& change) {
   std::ignore = pwrite(file->get(), &record, sizeof record, 0);
 }
 
-Size RecordedSize(const fs::path& folder) {
-  Size size;
-  if (const absl::StatusOr<Descriptor> file = OpenFile(folder / kSizeName, O_RDONLY); file.ok()) {
-    std::ignore = pread(file->get(), &size, sizeof size, 0);
+template <typename Record>
+Record Load(const fs::path& path) {
+  Record record;
+  if (const absl::StatusOr<Descriptor> file = OpenFile(path, O_RDONLY); file.ok()) {
+    std::ignore = pread(file->get(), &record, sizeof record, 0);
   }
-  return size;
+  return record;
 }
+
+Size RecordedSize(const fs::path& folder) { return Load<Size>(folder / kSizeName); }
 
 Size MeasuredSize(const fs::path& folder) {
   Size size{.measured_unix_us = NowUnixUs()};
@@ -82,13 +86,13 @@ std::vector<fs::path> OurPathsIn(const fs::path& folder) {
   return paths;
 }
 
-// Something that trimming may remove.
-struct Item {
-  fs::path path;
-  bool is_folder;
-  int64_t bytes;
-  int64_t used_ns;
-};
+using Item = WorkFolder::Item;
+
+// A folder's use is stamped on its lock.
+int64_t LastUseNs(const fs::path& path, bool is_folder) {
+  const absl::StatusOr<struct stat> status = StatAt(AT_FDCWD, is_folder ? path / kLockName : path);
+  return status.ok() ? Nanoseconds(status->st_mtim) : 0;
+}
 
 void ListFiles(const fs::path& parent, std::vector<Item>& items) {
   for (const fs::path& path : OurPathsIn(parent)) {
@@ -101,10 +105,13 @@ void ListFiles(const fs::path& parent, std::vector<Item>& items) {
 void ListFolders(const fs::path& parent, std::vector<Item>& items) {
   for (const fs::path& path : OurPathsIn(parent)) {
     if (WorkFolder::IsKept(path)) continue;
-    const Size recorded = RecordedSize(path);
-    const absl::StatusOr<struct stat> lock = StatAt(AT_FDCWD, path / kLockName);
-    items.push_back({path, true, recorded.files > 0 ? recorded.bytes : MeasuredSize(path).bytes,
-                     lock.ok() ? Nanoseconds(lock->st_mtim) : 0});
+    // One that has no size yet is being made, or its maker was killed.
+    Size size = RecordedSize(path);
+    if (size.files == 0) {
+      size = MeasuredSize(path);
+      Update<Size>(path / kSizeName, [&](Size& recorded) { recorded.bytes = size.bytes; });
+    }
+    items.push_back({path, true, size.bytes, LastUseNs(path, true)});
   }
 }
 
@@ -127,13 +134,15 @@ Claim::~Claim() {
   }
 }
 
-absl::StatusOr<WorkFolder> WorkFolder::Open(const fs::path& root, uint64_t max_bytes) {
+absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Open(const fs::path& root,
+                                                             uint64_t max_bytes) {
   std::error_code error;
   if (fs::create_directories(root, error)) chmod(root.c_str(), S_IRWXU);
-  WorkFolder folder(error ? root : fs::canonical(root, error), max_bytes);
+  std::unique_ptr<WorkFolder> folder(
+      new WorkFolder(error ? root : fs::canonical(root, error), max_bytes));
   if (error) return SystemError(error.value(), "cannot make the work folder " + root.native());
-  RETURN_IF_ERROR(WithContext(MakeFolders(folder.blobs()), "cannot use the work folder"));
-  folder.SweepScratch();
+  RETURN_IF_ERROR(WithContext(MakeFolders(folder->blobs()), "cannot use the work folder"));
+  folder->SweepScratch();
   return folder;
 }
 
@@ -229,15 +238,54 @@ void WorkFolder::Remove(const fs::path& claimed) const {
   RemoveTree(AT_FDCWD, moved ? doomed : claimed).IgnoreError();
 }
 
-bool WorkFolder::RemoveIfFree(const fs::path& path) const {
-  const absl::StatusOr<std::unique_ptr<Claim>> claim = TryClaim(path, LockMode::kExclusive);
-  if (!claim.ok() || *claim == nullptr) return false;
-  (*claim)->set_fate(Claim::Fate::kRemoved);
-  return true;
+std::unique_ptr<Claim> WorkFolder::ClaimToRemove(const fs::path& path) const {
+  std::unique_ptr<Claim> claim = TryClaim(path, LockMode::kExclusive).value_or(nullptr);
+  if (claim != nullptr) claim->set_fate(Claim::Fate::kRemoved);
+  return claim;
 }
 
 void WorkFolder::SweepScratch() const {
-  for (const fs::path& path : OurPathsIn(root_ / "scratch")) RemoveIfFree(path);
+  for (const fs::path& path : OurPathsIn(root_ / "scratch")) ClaimToRemove(path);
+}
+
+int64_t WorkFolder::TotalBytes() const { return Load<Usage>(root_ / "usage").bytes; }
+
+// Looks at everything, to correct the total and to put it all in order.
+void WorkFolder::Survey() const {
+  SweepScratch();
+  eviction_order_.clear();
+  ListFiles(blobs(), eviction_order_);
+  ListFiles(failures(), eviction_order_);
+  ListFolders(builds(), eviction_order_);
+  ListFolders(root_ / "caches", eviction_order_);
+  std::ranges::sort(eviction_order_, std::greater(), &Item::used_ns);
+  int64_t total = 0;
+  for (const Item& item : eviction_order_) total += item.bytes;
+  Update<Usage>(root_ / "usage", [&](Usage& usage) { usage.bytes = total; });
+}
+
+// Passes over an item that is in use or has been used since the survey. A folder goes when the
+// claim that this gives does.
+std::unique_ptr<Claim> WorkFolder::EvictNext() const {
+  const Item item = std::move(eviction_order_.back());
+  eviction_order_.pop_back();
+  if (LastUseNs(item.path, item.is_folder) != item.used_ns) return nullptr;
+  if (item.is_folder) return ClaimToRemove(item.path);
+  const std::chrono::nanoseconds age(NowUnixUs() * 1000 - item.used_ns);
+  if (age > kFileGrace && unlink(item.path.c_str()) == 0) Count(-item.bytes);
+  return nullptr;
+}
+
+std::unique_ptr<Claim> WorkFolder::EvictForReuse() const {
+  const auto near_limit = [&] { return TotalBytes() > max_bytes_ * kNearLimit; };
+  if (!near_limit()) return nullptr;
+  const std::lock_guard guard(eviction_mutex_);
+  if (eviction_order_.empty()) Survey();
+  while (!eviction_order_.empty() && near_limit()) {
+    std::unique_ptr<Claim> claim = EvictNext();
+    if (claim != nullptr && claim->path().parent_path() == builds()) return claim;
+  }
+  return nullptr;
 }
 
 void WorkFolder::Trim() const {
@@ -251,25 +299,10 @@ void WorkFolder::Trim() const {
   });
   if (!due) return;
 
-  SweepScratch();
-  std::vector<Item> items;
-  ListFiles(blobs(), items);
-  ListFiles(failures(), items);
-  ListFolders(builds(), items);
-  ListFolders(root_ / "caches", items);
-  std::ranges::sort(items, {}, &Item::used_ns);
-  int64_t total = 0;
-  for (const Item& item : items) total += item.bytes;
-
-  const int64_t recent_ns = NowUnixUs() * 1000 - std::chrono::nanoseconds(kFileGrace).count();
-  for (const Item& item : items) {
-    if (total <= limit * kTrimTarget) break;
-    const bool removed = item.is_folder
-                             ? RemoveIfFree(item.path)
-                             : item.used_ns < recent_ns && unlink(item.path.c_str()) == 0;
-    if (removed) total -= item.bytes;
-  }
-  Update<Usage>(root_ / "usage", [&](Usage& usage) { usage = {total, total, max_bytes_}; });
+  const std::lock_guard guard(eviction_mutex_);
+  Survey();
+  while (!eviction_order_.empty() && TotalBytes() > limit * kTrimTarget) EvictNext();
+  Update<Usage>(root_ / "usage", [&](Usage& usage) { usage.bytes_after_trim = usage.bytes; });
 }
 
 }  // namespace tuner

@@ -14,7 +14,9 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "common/files/files.h"
 #include "runners/process/file_lock.h"
@@ -62,7 +64,7 @@ class WorkFolder {
   static constexpr std::chrono::seconds kFileGrace{60};
 
   // Makes the folder if need be, and removes the scratch folders of dead runners.
-  static absl::StatusOr<WorkFolder> Open(const fs::path& root, uint64_t max_bytes);
+  static absl::StatusOr<std::unique_ptr<WorkFolder>> Open(const fs::path& root, uint64_t max_bytes);
 
   fs::path blobs() const { return root_ / "blobs"; }
   fs::path failures() const { return root_ / "failures"; }
@@ -86,6 +88,18 @@ class WorkFolder {
   // Otherwise it costs one read.
   void Trim() const;
 
+  // If the total is near the limit, evicts in the same order until it comes to a workspace, and
+  // hands that over, to be removed with its claim. Null if there is room, or no such workspace.
+  std::unique_ptr<Claim> EvictForReuse() const;
+
+  // Something that can be evicted.
+  struct Item {
+    fs::path path;
+    bool is_folder;
+    int64_t bytes;
+    int64_t used_ns;
+  };
+
  private:
   friend class Claim;
 
@@ -95,11 +109,17 @@ class WorkFolder {
   void Count(int64_t bytes) const;
   void Measure(const fs::path& claimed) const;
   void Remove(const fs::path& claimed) const;
-  bool RemoveIfFree(const fs::path& path) const;
+  std::unique_ptr<Claim> ClaimToRemove(const fs::path& path) const;
   void SweepScratch() const;
+  int64_t TotalBytes() const;
+  void Survey() const;
+  std::unique_ptr<Claim> EvictNext() const;
 
   fs::path root_;
   uint64_t max_bytes_;
+  mutable std::mutex eviction_mutex_;
+  // What the last survey found and is yet to be evicted, the least recently used last.
+  mutable std::vector<Item> eviction_order_;
 };
 
 }  // namespace tuner

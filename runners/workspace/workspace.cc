@@ -19,6 +19,11 @@ constexpr int kGapsSearched = 8;
 
 bool Exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
 
+absl::StatusOr<Snapshot> LoadSnapshot(const Claim& claim) {
+  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(claim.path() / kSnapshotName));
+  return ParseSnapshot(bytes);
+}
+
 // Where a workspace for `key` could be: complete ones first, and last a place that is vacant.
 std::vector<fs::path> PlacesFor(const WorkFolder& folder, const std::string& key) {
   std::vector<fs::path> places;
@@ -59,11 +64,12 @@ absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Take(const WorkFolder& fol
                                 ? folder.WaitAndClaim(places.front(), "the same build", waiter)
                                 : ClaimAny(folder, places));
   }
-  return std::make_unique<Workspace>(std::move(claim), blobs);
+  return std::make_unique<Workspace>(folder, std::move(claim), blobs);
 }
 
-Workspace::Workspace(std::unique_ptr<Claim> claim, Blobs& blobs)
-    : claim_(std::move(claim)),
+Workspace::Workspace(const WorkFolder& folder, std::unique_ptr<Claim> claim, Blobs& blobs)
+    : folder_(folder),
+      claim_(std::move(claim)),
       site_{.folder = claim_->path() / WorkFolder::kContentName,
             .spares = claim_->path() / "spares",
             .blobs = blobs} {
@@ -71,7 +77,7 @@ Workspace::Workspace(std::unique_ptr<Claim> claim, Blobs& blobs)
 }
 
 absl::Status Workspace::CopySource(const Source& source) {
-  const absl::StatusOr<Snapshot> present = LoadSnapshot();
+  const absl::StatusOr<Snapshot> present = LoadSnapshot(*claim_);
   Snapshot plan = source.Plan(present.ok() ? &*present : nullptr);
   // A file copied within a tick of the clock could pass for the one that the old snapshot names.
   RETURN_IF_ERROR(RemoveTree(AT_FDCWD, claim_->path() / kSnapshotName));
@@ -81,7 +87,7 @@ absl::Status Workspace::CopySource(const Source& source) {
 }
 
 absl::StatusOr<std::optional<v1::StepResult>> Workspace::RestoreBuild() {
-  absl::StatusOr<Snapshot> snapshot = LoadSnapshot();
+  absl::StatusOr<Snapshot> snapshot = LoadSnapshot(*claim_);
   if (!snapshot.ok()) return std::nullopt;
   const absl::StatusOr<std::string> stored = ReadFile(claim_->path() / kResultName);
   v1::StepResult result;
@@ -96,7 +102,8 @@ absl::StatusOr<std::optional<v1::StepResult>> Workspace::RestoreBuild() {
 absl::Status Workspace::BeginBuild(const Source& source) {
   claim_->set_fate(Claim::Fate::kRemoved);
   RETURN_IF_ERROR(Forget());
-  before_build_ = source.Plan(nullptr);
+  const std::optional<Snapshot> inherited = InheritEvictedFiles();
+  before_build_ = source.Plan(inherited ? &*inherited : nullptr);
   return Restore(site_, before_build_).status();
 }
 
@@ -113,9 +120,16 @@ void Workspace::Keep() {
   claim_->set_fate(Claim::Fate::kKept);
 }
 
-absl::StatusOr<Snapshot> Workspace::LoadSnapshot() const {
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(claim_->path() / kSnapshotName));
-  return ParseSnapshot(bytes);
+// Builds of one study differ in a file or two. Taking over a workspace that must go anyway saves
+// both removing and copying all the rest.
+std::optional<Snapshot> Workspace::InheritEvictedFiles() const {
+  if (Exists(path())) return std::nullopt;
+  const std::unique_ptr<Claim> evicted = folder_.EvictForReuse();
+  if (evicted == nullptr) return std::nullopt;
+  absl::StatusOr<Snapshot> snapshot = LoadSnapshot(*evicted);
+  const fs::path files = evicted->path() / WorkFolder::kContentName;
+  if (!snapshot.ok() || rename(files.c_str(), path().c_str()) != 0) return std::nullopt;
+  return *std::move(snapshot);
 }
 
 // One that is half written does not parse, and so marks nothing as complete.

@@ -29,7 +29,7 @@ class Workspace {
                                                          const std::string& key, IfBusy if_busy,
                                                          const Waiter& waiter);
 
-  Workspace(std::unique_ptr<Claim> claim, Blobs& blobs);
+  Workspace(const WorkFolder& folder, std::unique_ptr<Claim> claim, Blobs& blobs);
 
   const fs::path& path() const { return site_.folder; }
   // For commands to inherit.
@@ -49,10 +49,11 @@ class Workspace {
   void Keep();
 
  private:
-  absl::StatusOr<Snapshot> LoadSnapshot() const;
+  std::optional<Snapshot> InheritEvictedFiles() const;
   absl::Status SaveSnapshot(const Snapshot& snapshot) const;
   absl::Status Forget() const;
 
+  const WorkFolder& folder_;
   std::unique_ptr<Claim> claim_;
   SnapshotSite site_;
   Snapshot before_build_;

@@ -131,8 +131,8 @@ TEST_F(WorkspaceTest, EachTrialFindsTheWorkspaceAsTheBuildLeftIt) {
 }
 
 TEST_F(WorkspaceTest, AChangeWithinOneTickOfTheClockIsUndone) {
-  const WorkFolder work = Unwrap(WorkFolder::Open(WorkDir(), 1 << 30));
-  Blobs blobs(work);
+  const auto work = Unwrap(WorkFolder::Open(WorkDir(), 1 << 30));
+  Blobs blobs(*work);
   const SnapshotSite site{folder.path() / "site", folder.path() / "spares", blobs};
   const fs::path file = folder.Write("site/file", "before");
   Snapshot snapshot = Unwrap(TakeSnapshot(site, {}));
@@ -298,6 +298,22 @@ TEST_F(WorkspaceTest, EvictsTheLeastRecentlyUsedOfWhatIsNotInUse) {
   EXPECT_THAT(Unwrap(runner.FindMissing({old_blob, HashOf("original\n")})), ElementsAre(old_blob));
   EXPECT_TRUE(fs::exists(kept / "kept-file"));
   EXPECT_TRUE(fs::exists(foreign));
+}
+
+TEST_F(WorkspaceTest, ABuildInAnEvictedWorkspaceFindsItsOwnSourceAlone) {
+  RunnerOptions options = Options();
+  options.max_work_bytes = 1;
+  const RunnerClient runner = StartRunner(options);
+  v1::Job job = JobOf("grep -r . | sort; stat -c %w%i same >> $NOTES/same; echo app > app",
+                      "echo spoilt > kernel.c; echo left > left");
+  job.set_tree_hash(PutTree({{"kernel.c", "original\n"}, {"same", "same\n"}}));
+  v1::Job edited = job;
+  AddEdit("extra", "extra\n", edited);
+  EXPECT_EQ(runner.Run(edited).steps(0).output(), "extra:extra\nkernel.c:original\nsame:same\n");
+  const std::string first_copy = ReadNote("same");
+  EXPECT_EQ(runner.Run(job).steps(0).output(), "kernel.c:original\nsame:same\n");
+  EXPECT_EQ(ReadNote("same"), first_copy + first_copy) << "the file was copied again";
+  EXPECT_FALSE(runner.Run(edited).build_cached());
 }
 
 TEST_F(WorkspaceTest, ManyJobsOfSeveralRunnersShareATinyWorkFolder) {
