@@ -26,12 +26,16 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+@functools.cache
+def in_build(name: str) -> Path:
+    return (BUILD / name).resolve()
+
+
 def headers_by_source() -> dict[Path, list[Path]]:
     """What each compiled file read, itself first, as the last build recorded it."""
-    resolve = functools.cache(lambda name: (BUILD / name).resolve())
     found = {}
     for block in output_of("ninja", "-C", str(BUILD), "-t", "deps").split("\n\n"):
-        paths = [resolve(line.strip()) for line in block.splitlines()[1:]]
+        paths = [in_build(line.strip()) for line in block.splitlines()[1:]]
         if paths:
             found[paths[0]] = paths
     return found

@@ -24,7 +24,7 @@ constexpr size_t kMaxProfileListBytes = 1 << 20;
 
 bool IsGiven(const v1::Step& step) { return !step.command().empty(); }
 
-std::string BuildKey(const v1::Job& job, const Source& source, const Device& device) {
+std::string BuildKey(const v1::Job& job, const JobSource& source, const Device& device) {
   Hasher hasher;
   hasher.AddField(source.Fingerprint())
       .AddField(job.setup())
@@ -71,7 +71,7 @@ class SlownessWatch {
 // The methods that run steps leave the outcome in `result_`; their status is for our own faults.
 class TrialRun {
  public:
-  TrialRun(const v1::Job& job, const Device& device, const Source& source, const Host& host,
+  TrialRun(const v1::Job& job, const Device& device, const JobSource& source, const Host& host,
            const Client& client)
       : job_(job), device_(device), source_(source), host_(host), client_(client) {
     waiter_ = {.owner = job.owner(),
@@ -326,7 +326,7 @@ class TrialRun {
 
   const v1::Job& job_;
   const Device& device_;
-  const Source& source_;
+  const JobSource& source_;
   const Host& host_;
   const Client& client_;
   Waiter waiter_;
@@ -342,7 +342,7 @@ class TrialRun {
 absl::StatusOr<v1::JobResult> RunJob(const v1::Job& job, const Host& host, const Client& client) {
   RETURN_IF_ERROR(ValidateJob(job));
   ASSIGN_OR_RETURN(const Device* device, host.devices.Find(job.device_id()));
-  const absl::StatusOr<Source> source = Source::Load(job, host.blobs);
+  const absl::StatusOr<JobSource> source = JobSource::Load(job, host.blobs);
   if (source.ok()) return TrialRun(job, *device, *source, host, client).Run();
   if (absl::IsInvalidArgument(source.status()) || IsMissingBlob(source.status())) {
     return source.status();

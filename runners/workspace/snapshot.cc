@@ -14,16 +14,16 @@ namespace {
 
 constexpr std::string_view kFormat = "tuner snapshot 2\n";
 
-Node::Identity IdentityOf(const struct stat& status) {
+FileNode::Identity IdentityOf(const struct stat& status) {
   return {status.st_ino, status.st_size, Nanoseconds(status.st_ctim)};
 }
 
-bool LooksUntouched(const Node& node, const struct stat& status) {
+bool LooksUntouched(const FileNode& node, const struct stat& status) {
   return node.identity == IdentityOf(status) && node.mode == status.st_mode &&
          node.mtime_ns == Nanoseconds(status.st_mtim);
 }
 
-std::array<timespec, 2> TimesOf(const Node& node) {
+std::array<timespec, 2> TimesOf(const FileNode& node) {
   const std::chrono::nanoseconds time(node.mtime_ns);
   const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
   return {{{0, UTIME_OMIT}, {seconds.count(), (time - seconds).count()}}};
@@ -47,13 +47,14 @@ absl::StatusOr<std::string> LinkTarget(int parent, const std::string& name) {
   return std::string(target.data(), length);
 }
 
-absl::StatusOr<Blobs::Blob> OpenOrigin(const SnapshotSite& site, const Node& node) {
+absl::StatusOr<Blobs::Blob> OpenOrigin(const SnapshotSite& site, const FileNode& node) {
   if (IsHash(node.origin)) return site.blobs.Open(node.origin);
   ASSIGN_OR_RETURN(Descriptor spare, OpenFile(site.spares / node.origin, O_RDONLY));
   return Blobs::Blob{std::move(spare), node.identity.size};
 }
 
-bool HasContentOf(const SnapshotSite& site, const Node& node, int parent, const std::string& name) {
+bool HasContentOf(const SnapshotSite& site, const FileNode& node, int parent,
+                  const std::string& name) {
   const absl::StatusOr<Blobs::Blob> origin = OpenOrigin(site, node);
   const absl::StatusOr<Descriptor> file = OpenAt(parent, name, O_RDONLY);
   return origin.ok() && file.ok() && SameContent(origin->file, *file);
@@ -63,7 +64,7 @@ class Restorer {
  public:
   Restorer(const SnapshotSite& site, int64_t taken_ns) : site_(site), taken_ns_(taken_ns) {}
 
-  absl::Status Restore(int parent, const std::string& name, Node& node) {
+  absl::Status Restore(int parent, const std::string& name, FileNode& node) {
     const absl::StatusOr<struct stat> status = StatAt(parent, name);
     if (status.ok() && S_ISDIR(status->st_mode) && S_ISDIR(node.mode)) {
       return RestoreFolder(parent, name, status->st_mode, node);
@@ -76,7 +77,8 @@ class Restorer {
   bool learned() const { return learned_; }
 
  private:
-  bool IsIntact(int parent, const std::string& name, const struct stat& status, const Node& node) {
+  bool IsIntact(int parent, const std::string& name, const struct stat& status,
+                const FileNode& node) {
     if (!LooksUntouched(node, status)) return false;
     if (node.identity.ctime_ns < taken_ns_) return true;
     learned_ = true;
@@ -84,7 +86,7 @@ class Restorer {
     return !S_ISREG(node.mode) || HasContentOf(site_, node, parent, name);
   }
 
-  absl::Status RestoreFolder(int parent, const std::string& name, mode_t mode, Node& node) {
+  absl::Status RestoreFolder(int parent, const std::string& name, mode_t mode, FileNode& node) {
     ASSIGN_OR_RETURN(const Descriptor folder, EnterFolder(parent, name, mode));
     ASSIGN_OR_RETURN(const std::vector<std::string> present, NamesIn(folder));
     for (const std::string& child : present) {
@@ -96,7 +98,7 @@ class Restorer {
     return SetAttributes(folder, name, node);
   }
 
-  absl::Status Make(int parent, const std::string& name, Node& node) {
+  absl::Status Make(int parent, const std::string& name, FileNode& node) {
     learned_ = true;
     if (S_ISREG(node.mode)) return MakeFile(parent, name, node);
     if (S_ISDIR(node.mode)) return MakeFolder(parent, name, node);
@@ -111,7 +113,7 @@ class Restorer {
     return Remember(parent, name, node);
   }
 
-  absl::Status MakeFolder(int parent, const std::string& name, Node& node) {
+  absl::Status MakeFolder(int parent, const std::string& name, FileNode& node) {
     RETURN_IF_ERROR(Checked(mkdirat(parent, name.c_str(), S_IRWXU), name));
     ASSIGN_OR_RETURN(const Descriptor folder, EnterFolder(parent, name, S_IRWXU));
     for (auto& [child_name, child] : node.children) {
@@ -120,7 +122,7 @@ class Restorer {
     return SetAttributes(folder, name, node);
   }
 
-  absl::Status MakeFile(int parent, const std::string& name, Node& node) {
+  absl::Status MakeFile(int parent, const std::string& name, FileNode& node) {
     ASSIGN_OR_RETURN(const Blobs::Blob origin, OpenOrigin(site_, node));
     ASSIGN_OR_RETURN(const Descriptor file,
                      OpenAt(parent, name, O_WRONLY | O_CREAT | O_EXCL, node.mode & ALLPERMS));
@@ -130,7 +132,7 @@ class Restorer {
   }
 
   static absl::Status SetAttributes(const Descriptor& file, const std::string& name,
-                                    const Node& node) {
+                                    const FileNode& node) {
     ASSIGN_OR_RETURN(const struct stat status, StatAt(file.get(), ""));
     if (status.st_mode != node.mode) {
       RETURN_IF_ERROR(Checked(fchmod(file.get(), node.mode & ALLPERMS), name));
@@ -140,7 +142,7 @@ class Restorer {
   }
 
   // The file system may have rounded the time, or have no modes.
-  static absl::Status Remember(int parent, const std::string& name, Node& node) {
+  static absl::Status Remember(int parent, const std::string& name, FileNode& node) {
     ASSIGN_OR_RETURN(const struct stat status, StatAt(parent, name));
     node.identity = IdentityOf(status);
     node.mode = status.st_mode;
@@ -158,11 +160,11 @@ class Recorder {
   Recorder(const SnapshotSite& site, int64_t before_ns) : site_(site), before_ns_(before_ns) {}
 
   // `before` is what the earlier snapshot has at this path, or null.
-  absl::StatusOr<Node> Record(int parent, const std::string& name, const Node* before) {
+  absl::StatusOr<FileNode> Record(int parent, const std::string& name, const FileNode* before) {
     ASSIGN_OR_RETURN(const struct stat status, StatAt(parent, name));
-    Node node{.mode = status.st_mode,
-              .mtime_ns = Nanoseconds(status.st_mtim),
-              .identity = IdentityOf(status)};
+    FileNode node{.mode = status.st_mode,
+                  .mtime_ns = Nanoseconds(status.st_mtim),
+                  .identity = IdentityOf(status)};
     if (S_ISDIR(node.mode)) {
       RETURN_IF_ERROR(RecordChildren(parent, name, before, node));
     } else if (S_ISLNK(node.mode)) {
@@ -176,7 +178,8 @@ class Recorder {
   }
 
  private:
-  absl::Status RecordChildren(int parent, const std::string& name, const Node* before, Node& node) {
+  absl::Status RecordChildren(int parent, const std::string& name, const FileNode* before,
+                              FileNode& node) {
     ASSIGN_OR_RETURN(const Descriptor folder, EnterFolder(parent, name, node.mode));
     ASSIGN_OR_RETURN(const std::vector<std::string> names, NamesIn(folder));
     for (const std::string& child : names) {
@@ -189,7 +192,7 @@ class Recorder {
   }
 
   bool IsStillItsBlob(int parent, const std::string& name, const struct stat& status,
-                      const Node& before) const {
+                      const FileNode& before) const {
     if (!S_ISREG(status.st_mode) || !S_ISREG(before.mode)) return false;
     if (LooksUntouched(before, status) && before.identity.ctime_ns < before_ns_) return true;
     return status.st_size == before.identity.size && HasContentOf(site_, before, parent, name);
@@ -217,7 +220,7 @@ class Recorder {
 // A node is stored as this, its name, its origin, and then its children.
 struct StoredNode {
   int64_t mtime_ns;
-  Node::Identity identity;
+  FileNode::Identity identity;
   uint32_t mode;
   uint32_t name_bytes;
   uint32_t origin_bytes;
@@ -237,7 +240,7 @@ bool Take(std::string_view& bytes, Plain& value) {
   return true;
 }
 
-void AppendNode(const std::string& name, const Node& node, std::string& bytes) {
+void AppendNode(const std::string& name, const FileNode& node, std::string& bytes) {
   Append(StoredNode{node.mtime_ns, node.identity, node.mode, static_cast<uint32_t>(name.size()),
                     static_cast<uint32_t>(node.origin.size()),
                     static_cast<uint32_t>(node.children.size())},
@@ -246,7 +249,7 @@ void AppendNode(const std::string& name, const Node& node, std::string& bytes) {
   for (const auto& [child_name, child] : node.children) AppendNode(child_name, child, bytes);
 }
 
-bool TakeNode(std::string_view& bytes, std::string& name, Node& node) {
+bool TakeNode(std::string_view& bytes, std::string& name, FileNode& node) {
   StoredNode stored{};
   if (!Take(bytes, stored) || stored.mode == 0) return false;
   if (bytes.size() < size_t{stored.name_bytes} + stored.origin_bytes) return false;
@@ -256,7 +259,7 @@ bool TakeNode(std::string_view& bytes, std::string& name, Node& node) {
   bytes.remove_prefix(name.size() + node.origin.size());
   for (uint32_t index = 0; index < stored.child_count; ++index) {
     std::string child_name;
-    Node child;
+    FileNode child;
     if (!TakeNode(bytes, child_name, child)) return false;
     node.children.emplace_hint(node.children.end(), std::move(child_name), std::move(child));
   }

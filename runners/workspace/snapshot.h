@@ -12,7 +12,7 @@
 namespace tuner {
 
 // A file, link or folder.
-struct Node {
+struct FileNode {
   // How it was on disk when last seen. A file that no longer is so has been changed.
   struct Identity {
     uint64_t inode = 0;
@@ -28,11 +28,11 @@ struct Node {
   // A link's target. For a regular file, the hash of its blob or else the name of its spare copy.
   std::string origin;
   Identity identity;
-  std::map<std::string, Node> children;
+  std::map<std::string, FileNode> children;
 };
 
 struct Snapshot {
-  Node root;
+  FileNode root;
   // The file system's clock when the identities were last right. That clock moves in ticks, so a
   // file whose ctime is no earlier could change unnoticed, and is compared by content.
   int64_t taken_ns = 0;

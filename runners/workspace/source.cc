@@ -23,33 +23,34 @@ std::vector<std::string> NamesOf(const std::string& path) {
   return absl::StrSplit(path, '/', absl::SkipEmpty());
 }
 
-absl::StatusOr<Node> NodeOf(const v1::FileEntry& entry) {
+absl::StatusOr<FileNode> NodeOf(const v1::FileEntry& entry) {
   switch (entry.kind_case()) {
     case v1::FileEntry::kHash:
       if (!IsHash(entry.hash())) return BadInput("its hash is not a SHA-256 in lower-case hex");
-      return Node{.mode = S_IFREG | (entry.executable() ? 0755U : 0644U), .origin = entry.hash()};
+      return FileNode{.mode = S_IFREG | (entry.executable() ? 0755U : 0644U),
+                      .origin = entry.hash()};
     case v1::FileEntry::kLinkTarget:
       if (entry.link_target().empty() || entry.link_target().size() >= PATH_MAX ||
           entry.link_target().find('\0') != std::string::npos) {
         return BadInput("the link's target is not a path");
       }
-      return Node{.mode = S_IFLNK | 0777, .origin = entry.link_target()};
+      return FileNode{.mode = S_IFLNK | 0777, .origin = entry.link_target()};
     case v1::FileEntry::kFolder:
-      return Node{.mode = kFolderMode};
+      return FileNode{.mode = kFolderMode};
     default:
       return BadInput("it is neither a file, a link nor a folder");
   }
 }
 
-absl::Status Insert(const v1::FileEntry& entry, bool is_edit, Node& root) {
+absl::Status Insert(const v1::FileEntry& entry, bool is_edit, FileNode& root) {
   if (!IsPlainRelativePath(entry.path())) {
     return BadInput("a path must be relative, with no '.' or '..' in it");
   }
   if (is_edit && !entry.has_hash()) return BadInput("an edited file must be a regular file");
-  ASSIGN_OR_RETURN(Node node, NodeOf(entry));
+  ASSIGN_OR_RETURN(FileNode node, NodeOf(entry));
   const std::vector<std::string> names = NamesOf(entry.path());
   if (names.size() > kMaxDepth) return BadInput("it is over {} folders deep", kMaxDepth);
-  Node* place = &root;
+  FileNode* place = &root;
   for (const std::string& name : names) {
     if (name.size() > NAME_MAX) return BadInput("a name is over {} bytes", NAME_MAX);
     if (place->mode == 0) place->mode = kFolderMode;
@@ -65,7 +66,7 @@ absl::Status Insert(const v1::FileEntry& entry, bool is_edit, Node& root) {
 
 // Follows `path` as the kernel would, from the last of `folders`, which lead down from the root.
 // Null stands for a name that the tree lacks, which a build could still make.
-bool StaysInside(const std::string& path, std::vector<const Node*>& folders, int& links_left) {
+bool StaysInside(const std::string& path, std::vector<const FileNode*>& folders, int& links_left) {
   if (path.starts_with('/')) return false;
   for (const std::string& name : NamesOf(path)) {
     if (links_left < 0) return true;  // A loop leads nowhere.
@@ -75,8 +76,8 @@ bool StaysInside(const std::string& path, std::vector<const Node*>& folders, int
       if (folders.empty()) return false;
       continue;
     }
-    const Node* here = folders.back();
-    const Node* next =
+    const FileNode* here = folders.back();
+    const FileNode* next =
         here != nullptr && here->children.contains(name) ? &here->children.at(name) : nullptr;
     if (next == nullptr || !S_ISLNK(next->mode)) {
       folders.push_back(next);
@@ -87,7 +88,7 @@ bool StaysInside(const std::string& path, std::vector<const Node*>& folders, int
   return true;
 }
 
-void AddToHash(const Node& node, std::string& text) {
+void AddToHash(const FileNode& node, std::string& text) {
   text.append(std::to_string(node.mode)).append(1, '\0').append(node.origin).append(1, '\0');
   for (const auto& [name, child] : node.children) {
     text.append(name).append(1, '\0');
@@ -96,12 +97,12 @@ void AddToHash(const Node& node, std::string& text) {
   text += '/';
 }
 
-void SetTimes(Node& node, int64_t mtime_ns) {
+void SetTimes(FileNode& node, int64_t mtime_ns) {
   node.mtime_ns = mtime_ns;
   for (auto& [name, child] : node.children) SetTimes(child, mtime_ns);
 }
 
-void AdoptIdentities(Node& node, const Node& present) {
+void AdoptIdentities(FileNode& node, const FileNode& present) {
   if (node.origin == present.origin) node.identity = present.identity;
   for (auto& [name, child] : node.children) {
     const auto found = present.children.find(name);
@@ -111,13 +112,13 @@ void AdoptIdentities(Node& node, const Node& present) {
 
 }  // namespace
 
-absl::StatusOr<Source> Source::Load(const v1::Job& job, Blobs& blobs) {
+absl::StatusOr<JobSource> JobSource::Load(const v1::Job& job, Blobs& blobs) {
   if (!IsHash(job.tree_hash())) return BadInput("tree_hash: not a SHA-256 in lower-case hex");
   ASSIGN_OR_RETURN(const std::string bytes, blobs.Read(job.tree_hash(), kMaxTreeBytes));
   v1::Tree tree;
   if (!tree.ParseFromString(bytes)) return BadInput("tree_hash: that blob is not a Tree");
 
-  Source source;
+  JobSource source;
   source.root_.mode = kFolderMode;
   for (const bool is_edit : {false, true}) {
     for (const v1::FileEntry& entry : is_edit ? job.edited_files() : tree.entries()) {
@@ -129,7 +130,7 @@ absl::StatusOr<Source> Source::Load(const v1::Job& job, Blobs& blobs) {
   }
   for (const v1::FileEntry& entry : tree.entries()) {
     if (!entry.has_link_target()) continue;
-    std::vector<const Node*> folders = {&source.root_};
+    std::vector<const FileNode*> folders = {&source.root_};
     int links_left = kMaxLinksFollowed;
     if (!StaysInside(entry.path(), folders, links_left)) {
       return BadInput("'{}': the link to '{}' leaves the tree", OneLine(entry.path()),
@@ -139,13 +140,13 @@ absl::StatusOr<Source> Source::Load(const v1::Job& job, Blobs& blobs) {
   return source;
 }
 
-std::string Source::Fingerprint() const {
+std::string JobSource::Fingerprint() const {
   std::string text;
   AddToHash(root_, text);
   return HashOf(text);
 }
 
-Snapshot Source::Plan(const Snapshot* present) const {
+Snapshot JobSource::Plan(const Snapshot* present) const {
   const int64_t now_ns = NowUnixUs() * 1000;
   // A whole, even second, which every file system stores as it is.
   const int64_t earlier_ns = (now_ns / kUneditedAgeNs - 1) * kUneditedAgeNs;
@@ -153,7 +154,7 @@ Snapshot Source::Plan(const Snapshot* present) const {
                 .source_mtime_ns = present == nullptr ? earlier_ns : present->source_mtime_ns};
   SetTimes(plan.root, plan.source_mtime_ns);
   for (const std::string& path : edited_paths_) {
-    Node* node = &plan.root;
+    FileNode* node = &plan.root;
     for (const std::string& name : NamesOf(path)) node = &node->children.at(name);
     node->mtime_ns = now_ns;
   }

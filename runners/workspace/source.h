@@ -10,11 +10,11 @@
 
 namespace tuner {
 
-class Source {
+class JobSource {
  public:
   // kInvalidArgument if a hash is malformed, if entries clash, or if a path or link leaves the
   // tree, even by way of other links. Only the tree's own blob must be present.
-  static absl::StatusOr<Source> Load(const v1::Job& job, Blobs& blobs);
+  static absl::StatusOr<JobSource> Load(const v1::Job& job, Blobs& blobs);
 
   // Equal for equal files, however they are split between the tree and the edits.
   std::string Fingerprint() const;
@@ -25,7 +25,7 @@ class Source {
   Snapshot Plan(const Snapshot* present) const;
 
  private:
-  Node root_;
+  FileNode root_;
   std::vector<std::string> edited_paths_;
 };
 

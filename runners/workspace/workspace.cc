@@ -76,7 +76,7 @@ Workspace::Workspace(const WorkFolder& folder, std::unique_ptr<Claim> claim, Blo
   if (!Exists(claim_->path() / kSnapshotName)) claim_->set_fate(Claim::Fate::kRemoved);
 }
 
-absl::Status Workspace::CopySource(const Source& source) {
+absl::Status Workspace::CopySource(const JobSource& source) {
   const absl::StatusOr<Snapshot> present = LoadSnapshot(*claim_);
   Snapshot plan = source.Plan(present.ok() ? &*present : nullptr);
   // A file copied within a tick of the clock could pass for the one that the old snapshot names.
@@ -99,7 +99,7 @@ absl::StatusOr<std::optional<v1::StepResult>> Workspace::RestoreBuild() {
   return result;
 }
 
-absl::Status Workspace::BeginBuild(const Source& source) {
+absl::Status Workspace::BeginBuild(const JobSource& source) {
   claim_->set_fate(Claim::Fate::kRemoved);
   RETURN_IF_ERROR(Forget());
   const std::optional<Snapshot> inherited = InheritEvictedFiles();

@@ -36,13 +36,13 @@ class Workspace {
   int lock() const { return claim_->lock(); }
 
   // For a job with no build: makes it hold the source and nothing else.
-  absl::Status CopySource(const Source& source);
+  absl::Status CopySource(const JobSource& source);
 
   // Puts it back as its build left it, and gives that build's result. Nothing if it holds no
   // complete build, or a damaged one.
   absl::StatusOr<std::optional<v1::StepResult>> RestoreBuild();
   // Drops any build, and makes it hold the source and nothing else.
-  absl::Status BeginBuild(const Source& source);
+  absl::Status BeginBuild(const JobSource& source);
   absl::Status CompleteBuild(const v1::StepResult& result);
 
   // Takes it out of the cache, to stay where and as it is.

@@ -161,7 +161,8 @@ def test_a_full_disk_gets_a_plain_message_and_loses_nothing(bench):
     if subprocess.run([*private_mounts, "true"], capture_output=True).returncode != 0:
         pytest.skip("needs a mount namespace, for a small disk")
     bench.study(
-        measure='[ $x = 4 ] && [ ! -e $NOTES/full ] && { touch $NOTES/full; cat /dev/zero > "$DISK/f"; }'
+        measure="[ $x = 4 ] && [ ! -e $NOTES/full ] && "
+        '{ touch $NOTES/full; cat /dev/zero > "$DISK/f"; }'
         f" 2>/dev/null; head -c 9000 /dev/urandom | base64; {BOWL}"
     )
     script = """

@@ -80,7 +80,8 @@ def test_coordinate_steps_are_stored_with_what_changed(bench):
 def test_cases_and_run_time_parameters_share_builds(bench):
     bench.study(
         'parameters { name: "y" ints: [0, 1] run_time: true }\n'
-        'derived { name: "twice" expression: "2 * x" } derived { name: "far" expression: "x - n" }\n'
+        'derived { name: "twice" expression: "2 * x" }\n'
+        'derived { name: "far" expression: "x - n" }\n'
         'cases { values: "n=2" } cases { values: "n=3" name: "three" }',
         space='parameters { name: "x" ints: [1, 2, 3] }',
         baseline="x=1 y=0",
@@ -130,7 +131,8 @@ def test_the_baseline_can_be_the_source_as_it_stands(bench):
     bench.study(
         "baseline_as_is: true\n"
         'edits { file: "kernel.sh" pattern: "=.* # size" replacement: "=${x}" }\n'
-        'edits { file: "kernel.sh" pattern: "# profiling" replacement: "echo on" tuning_only: true }',
+        'edits { file: "kernel.sh" pattern: "# profiling" replacement: "echo on"\n'
+        "tuning_only: true }",
         check="bash kernel.sh | grep -x on",
         measure="bash kernel.sh",
     )

@@ -12,7 +12,7 @@ def test_each_failure_has_its_outcome_and_its_log(bench):
     bench.study(
         'outcome_patterns { pattern: "ub overflow" outcome: "build_failed" }',
         space='parameters { name: "x" range { min: 1 max: 10 } }',
-        build="case $x in 2) echo syntax; exit 1;; 3) echo ice; kill -SEGV $$;; 4) kill -9 $$;; esac",
+        build="case $x in 2) exit 1;; 3) echo ice; kill -SEGV $$;; 4) kill -9 $$;; esac",
         check="case $x in 6) exit 1;; 7) echo boom; kill -SEGV $$;; 8) echo ub overflow;; esac",
         measure=f"case $x in 9) exit 3;; 10) exit 0;; esac; {BOWL}",
     )

@@ -139,7 +139,7 @@ TEST_F(WorkspaceTest, AChangeWithinOneTickOfTheClockIsUndone) {
   folder.Write("site/file", "after!");
   // On a coarse clock the first write, the snapshot and the second write all get one time.
   const struct stat status = Unwrap(StatAt(-1, file));
-  Node& node = snapshot.root.children.at("file");
+  FileNode& node = snapshot.root.children.at("file");
   node.mtime_ns = Nanoseconds(status.st_mtim);
   node.identity.ctime_ns = snapshot.taken_ns = Nanoseconds(status.st_ctim);
   ASSERT_OK(Restore(site, snapshot).status());
