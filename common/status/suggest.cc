@@ -40,7 +40,8 @@ std::string DidYouMean(std::string_view typed, const std::vector<std::string>& k
     const std::string folded = Folded(name);
     const size_t distance = EditDistance(wanted, folded);
     const bool contained = wanted.size() >= 4 && folded.find(wanted) != std::string::npos;
-    if (distance <= allowed || contained) near.emplace_back(distance, name);
+    const bool jumbled = std::ranges::is_permutation(wanted, folded);
+    if (distance <= allowed || contained || jumbled) near.emplace_back(distance, name);
   }
   if (near.empty()) return "";
   std::ranges::sort(near);

@@ -2,13 +2,13 @@
 
 #include <absl/time/clock.h>
 #include <absl/time/time.h>
-#include <grpc/support/log.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
 
 #include "common/records/stamps.h"
+#include "common/rpc/rpc.h"
 #include "common/rpc/token.h"
 #include "runners/daemon/runner_server.h"
 #include "runners/process/output.h"
@@ -43,7 +43,7 @@ int Serve(const RunnerOptions& options) {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   // Losing the reader of our log is no reason to lose jobs.
   std::signal(SIGPIPE, SIG_IGN);
-  if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
+  SilenceGrpcLog();
 
   const absl::StatusOr<std::unique_ptr<RunnerServer>> server = RunnerServer::Start(options);
   if (!server.ok()) return Refuse(MessageOf(server.status()));

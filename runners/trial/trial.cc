@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/rpc/rpc.h"
+#include "runners/process/install_folders.h"
 #include "runners/profiles/profile_reader.h"
 #include "runners/trial/judge.h"
 #include "runners/trial/step.h"
@@ -185,6 +186,7 @@ class TrialRun {
     for (const auto& [name, value] : job_.variables()) run_environment_[name] = value;
     run_environment_["TUNER_DEVICE"] = job_.device_id();
     run_environment_["TUNER_CACHE"] = cache;
+    run_environment_["TUNER_HARNESS"] = FindInstallFolders().share / "harness";
     run_environment_["TUNER_CASE_FILE"] = case_file;
     return absl::OkStatus();
   }

@@ -16,6 +16,12 @@ constexpr int kHeatsForFirstPlace = 6;
 constexpr int kMostExtensions = 2;
 constexpr double kGainWorthProving = 1.02;
 
+// The benefit of the doubt for a finalist, short of believing one lucky round.
+double SecondFastest(std::vector<double> times_us) {
+  std::ranges::sort(times_us);
+  return times_us[std::min<size_t>(1, times_us.size() - 1)];
+}
+
 }  // namespace
 
 Confirmation::Confirmation(std::vector<Candidate> candidates, Options options)
@@ -94,7 +100,7 @@ std::vector<size_t> Confirmation::Joiners() const {
     if (!entrant.alive()) continue;
     const bool is_new = entrant.last_heat == 0;
     claims.push_back(
-        {is_new ? entrant.search_time_us : std::ranges::min(entrant.times_us), is_new, i});
+        {is_new ? entrant.search_time_us : SecondFastest(entrant.times_us), is_new, i});
   }
   std::ranges::sort(claims);
   claims.resize(std::min(claims.size(), options_.finalists));

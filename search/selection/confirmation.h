@@ -2,8 +2,8 @@
 // counts for nothing.
 //
 // The finalists, the baseline and the reference run a heat: several rounds, each in a shuffled
-// order. If a finalist fails, or all its rounds are slower than a candidate that was left out, that
-// candidate joins the two best so far in another heat. The last heat alone decides.
+// order. If a finalist fails, or all its rounds but one are slower than a candidate that was left
+// out, that candidate joins the two best so far in another heat. The last heat alone decides.
 #pragma once
 
 #include <deque>

@@ -69,7 +69,8 @@ def test_what_lies_about_in_the_source_is_left_out(bench):
     assert bench.json("space", "config.pb")["revision"] == revision
     for name in ("ignored/wanted.h", "third_party/lib.h"):
         bench.write(name, "changed")
-        assert revision != (revision := bench.json("space", "config.pb")["revision"])
+        before, revision = revision, bench.json("space", "config.pb")["revision"]
+        assert revision != before
 
 
 def test_another_shape_dtype_or_header_never_gets_an_exact_hit(bench):

@@ -1,5 +1,5 @@
 // The commands of `tuner`, each with its arguments. Results go to stdout and progress to stderr.
-// The status decides the exit code: kInvalidArgument is 2, kCancelled 130, and any other error 1.
+// The status decides the exit code: bad input or a wrong token is 2, kCancelled 130, any other 1.
 #pragma once
 
 #include <cstdint>

@@ -257,5 +257,6 @@ int main(int argc, char** argv) {
   if (status.ok()) return 0;
   std::fputs(("tuner: " + tuner::MessageOf(status) + "\n").c_str(), stderr);
   if (absl::IsCancelled(status)) return tuner::kInterrupted;
-  return absl::IsInvalidArgument(status) ? tuner::kBadInput : tuner::kNoResult;
+  const bool bad_input = absl::IsInvalidArgument(status) || absl::IsUnauthenticated(status);
+  return bad_input ? tuner::kBadInput : tuner::kNoResult;
 }
