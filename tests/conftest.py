@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("workbench")
@@ -10,3 +12,15 @@ def bench(tmp_path):
     workbench = Workbench(tmp_path)
     yield workbench
     workbench.close()
+
+
+@pytest.fixture
+def shared():
+    """The folder of other people's data, which lies beside the repository."""
+    from workbench import ROOT
+
+    folder = ROOT.parent / "shared"
+    if not (folder / "ascend").is_dir():
+        reason = f"needs the real samples in {folder}/ascend"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    return folder

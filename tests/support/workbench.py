@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TUNER_BUILD_DIR", ROOT / "build"))
+STAND_INS = ROOT / "tests/stand_ins"
 PATIENCE_SECONDS = 240
 
 # Takes 10 us at x=5, and more the further x is from there.
@@ -50,11 +51,20 @@ class Workbench:
         self.program = BUILD / "bin" / "tuner"
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("TUNER_")},
+            "PATH": f"{STAND_INS / 'no_devices'}:{os.environ['PATH']}",
             "NOTES": str(self.notes),
             "TUNER_WORK_DIR": str(folder / "work"),
             "TUNER_LOCK_DIR": str(folder / "locks"),
         }
+        for name in ("ASCEND_HOME_PATH", "ASCEND_RT_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"):
+            self.environment.pop(name, None)
         self.started = []
+
+    def use_stand_ins(self, **settings):
+        """Puts the stand-in tools first on the PATH. `npus=1` sets $STAND_IN_NPUS, and so on."""
+        self.environment["PATH"] = f"{STAND_INS / 'bin'}:{self.environment['PATH']}"
+        for name, value in settings.items():
+            self.environment[f"STAND_IN_{name.upper()}"] = str(value)
 
     def write(self, name, content):
         path = self.source / name
