@@ -76,7 +76,7 @@ absl::StatusOr<Descriptor> Device::Lock(Use use, const Waiter& waiter) const {
   const std::string what = "device " + description_.id();
   for (const fs::path& orphan_lock : orphan_locks_) {
     // Any other failure means that the lock has been swept away.
-    const absl::Status status = TakeLock(orphan_lock, LockMode::kExclusive, what, waiter).status();
+    absl::Status status = TakeLock(orphan_lock, LockMode::kExclusive, what, waiter).status();
     if (absl::IsCancelled(status)) return status;
   }
   const LockMode mode = use == Use::kRun ? LockMode::kExclusive : LockMode::kShared;

@@ -218,7 +218,9 @@ class Supervisor {
     Reap(keeper_);
     if (socket_error_) return Ending{.kind = Ending::Kind::kKeeperKilled, .seconds = seconds};
     if (report_.start_error != 0) {
-      return SystemError(report_.start_error, "cannot run " + command_.arguments.front());
+      // The search gives EACCES for an absent program if a folder on the PATH is closed to us.
+      const int error = report_.start_error == EACCES ? ENOENT : report_.start_error;
+      return SystemError(error, "cannot run " + command_.arguments.front());
     }
     if (report_.ended_by_itself == 0) return Ending{.kind = stopped_for_, .seconds = seconds};
     const int status = report_.wait_status;

@@ -55,7 +55,7 @@ std::string Describe(const Ending& ending, std::chrono::duration<double> timeout
 // Runs the command with an empty stdin and default signal handling, and returns when it and all
 // its descendants are gone. A process that even SIGKILL cannot end, such as one stuck in a driver,
 // is given up on after some seconds and keeps the locks. The callbacks run on the calling thread.
-// kNotFound means that there is no such program.
+// kNotFound means that there is no such program that we may run.
 absl::StatusOr<Ending> RunCommand(const Command& command);
 
 }  // namespace tuner

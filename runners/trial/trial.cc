@@ -86,7 +86,7 @@ class TrialRun {
   }
 
   absl::StatusOr<v1::JobResult> Run() {
-    const absl::Status status = RunSteps();
+    absl::Status status = RunSteps();
     if (absl::IsCancelled(status) || IsMissingBlob(status)) return status;
     if (!status.ok()) Record({v1::OUTCOME_HOST_FAULT, OneLine(MessageOf(status))});
     if (!Passing() && result_.outcome() != v1::OUTCOME_TOO_SLOW) {

@@ -23,8 +23,8 @@ absl::Status ValidateText(std::string_view field, const std::string& text, size_
 }
 
 absl::Status ValidateStep(std::string_view name, const v1::Step& step) {
-  if (!step.command().empty() &&
-      !(std::isfinite(step.timeout_seconds()) && step.timeout_seconds() > 0)) {
+  const bool usable = std::isfinite(step.timeout_seconds()) && step.timeout_seconds() > 0;
+  if (!step.command().empty() && !usable) {
     return BadInput("{}: timeout_seconds is {}, and must be finite and positive", name,
                     step.timeout_seconds());
   }

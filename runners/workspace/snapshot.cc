@@ -5,7 +5,6 @@
 
 #include <array>
 #include <climits>
-#include <cstring>
 
 #include "runners/workspace/folders.h"
 
@@ -235,7 +234,7 @@ void Append(const Plain& value, std::string& bytes) {
 template <typename Plain>
 bool Take(std::string_view& bytes, Plain& value) {
   if (bytes.size() < sizeof value) return false;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return true;
 }

@@ -36,8 +36,7 @@ std::vector<fs::path> PlacesFor(const WorkFolder& folder, const std::string& key
       places.push_back(std::move(path));
     }
   }
-  std::ranges::stable_partition(places,
-                                [](const fs::path& path) { return Exists(path / kSnapshotName); });
+  std::ranges::partition(places, [](const fs::path& path) { return Exists(path / kSnapshotName); });
   places.push_back(std::move(vacant));
   return places;
 }

@@ -180,6 +180,7 @@ TEST(FileLockTest, WhoeverWaitsComesBeforeLaterAskers) {
     held = Unwrap(TakeLock(path, holder_mode, "it", {}));
     EXPECT_TRUE(second_has_had_it);
     held = {};
+    second.wait();
   }
 }
 
