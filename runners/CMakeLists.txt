@@ -45,3 +45,9 @@ target_link_libraries(tuner-runner PRIVATE runners_daemon common_records absl::t
 
 install(TARGETS tuner-runner DESTINATION bin)
 install(TARGETS tuner-keeper DESTINATION libexec/tuner)
+
+# The build tree has the layout of an install, so that both find the harness alike.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tuner)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/harness ${PROJECT_BINARY_DIR}/share/tuner/harness
+  SYMBOLIC)
+install(DIRECTORY harness DESTINATION share/tuner PATTERN __pycache__ EXCLUDE)

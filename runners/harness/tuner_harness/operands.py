@@ -1,0 +1,61 @@
+"""The arguments of a call, which a kernel may overwrite."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+
+def leaves(tree: Any) -> list[Any]:
+    """All that nested tuples, lists and dicts hold, in order, but None."""
+    if isinstance(tree, Mapping):
+        tree = list(tree.values())
+    if isinstance(tree, (tuple, list)):
+        return [leaf for branch in tree for leaf in leaves(branch)]
+    return [] if tree is None else [tree]
+
+
+def _same_bits(first: Any, second: Any) -> bool:
+    """Bits, since NaN does not equal itself."""
+    first, second = (each.detach().contiguous().reshape(-1) for each in (first, second))
+    return bool(torch.equal(first.view(torch.uint8), second.view(torch.uint8)))
+
+
+class Operands:
+    """What `inputs` returned: a dict of keywords, a tuple or list of arguments, or one argument."""
+
+    def __init__(self, made: Any) -> None:
+        self._keywords = dict(made) if isinstance(made, Mapping) else {}
+        self._arguments = list(made) if isinstance(made, (tuple, list)) else [made]
+        if isinstance(made, Mapping):
+            self._arguments = []
+        unique = {id(leaf): leaf for leaf in leaves(made) if isinstance(leaf, torch.Tensor)}
+        self.tensors = list(unique.values())
+
+    def pass_to(self, function: Callable[..., Any]) -> Any:
+        return function(*self._arguments, **self._keywords)
+
+
+class Snapshot:
+    """The contents of some tensors at one moment."""
+
+    def __init__(self, tensors: list[Any]) -> None:
+        self._pairs = [(tensor, tensor.detach().clone()) for tensor in tensors]
+
+    def changed(self) -> list[Any]:
+        return [tensor for tensor, saved in self._pairs if not _same_bits(tensor, saved)]
+
+    def keep_only_changed(self) -> None:
+        self._pairs = [pair for pair in self._pairs if not _same_bits(*pair)]
+
+    def move_to_host(self) -> None:
+        """Restoring is then a transfer, which a profile does not list among the kernels."""
+        self._pairs = [(tensor, saved.cpu()) for tensor, saved in self._pairs]
+
+    def restore(self) -> None:
+        for tensor, saved in self._pairs:
+            # An expanded tensor cannot be written to, and so has not been.
+            if 0 not in tensor.stride() or tensor.is_contiguous():
+                tensor.detach().copy_(saved)
