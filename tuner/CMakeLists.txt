@@ -22,4 +22,12 @@ tuner_part(tuner_scheduler
 
 tuner_part(tuner_answers SOURCES answers/best.cc PUBLIC search_selection store_service)
 
+tuner_part(tuner_init
+  SOURCES init/command.cc
+          init/scaffold.cc
+  PUBLIC common_files
+  PRIVATE runners_process tuner_source PkgConfig::RE2)
+# Nothing here is hot, and the templates' library is slow to optimise.
+target_compile_options(tuner_init PRIVATE -O1)
+
 add_subdirectory(cli)

@@ -28,6 +28,16 @@ struct RunnerArguments {
   std::vector<std::string> devices;
 };
 
+struct InitArguments {
+  // One of InitKinds().
+  std::string kind;
+  std::string folder = ".";
+  // Tuning sites are looked for in these files and folders alone, if there are any.
+  std::vector<std::string> only;
+};
+std::vector<std::string> InitKinds();
+absl::Status InitCommand(const CommonArguments& common, const InitArguments& arguments);
+
 struct SearchArguments {
   std::string file;
   std::optional<std::string> strategy;

@@ -39,6 +39,7 @@ class CommandLine {
         "Example:\n  tuner search cpu-matmul && tuner best matmul\n\n"
         "Exit status: 0 done, 1 no result, 2 bad input, 130 interrupted.");
     app_.require_subcommand(0, 1);
+    AddInit();
     AddSearch();
     AddTry();
     AddSpace();
@@ -130,6 +131,19 @@ class CommandLine {
                   "Local devices to use; on a CPU, slots that run side by side")
         ->delimiter(',')
         ->excludes(remote);
+  }
+
+  void AddInit() {
+    auto [command, arguments] =
+        Add("init", "Find the tuning sites in your source, and write a study for it",
+            "tuner init catlass examples/00_basic_matmul", InitCommand);
+    command.add_option("KIND", arguments.kind, "What the kernel is written in")
+        ->transform(CLI::IsMember(InitKinds(), CLI::ignore_case))
+        ->required();
+    command.add_option("DIR", arguments.folder,
+                       "Holds the source, and gets config.pb (default: .)");
+    AddRepeatable(command, "--only", arguments.only, "PATH",
+                  "Look for tuning sites in this file or folder alone");
   }
 
   void AddSearch() {

@@ -1,0 +1,69 @@
+// What every kind of `tuner init` reads and gives. A kind is a function from a SourceFolder to a
+// Scaffold; it writes nothing itself.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/files/files.h"
+
+namespace tuner {
+
+// The user's folder, less what a study would leave out of it.
+class SourceFolder {
+ public:
+  // `only` narrows Files() to these files and folders, which are relative to `root` or to the
+  // current folder, and must exist.
+  static absl::StatusOr<SourceFolder> Open(const fs::path& root,
+                                           const std::vector<std::string>& only = {});
+
+  // Canonical.
+  const fs::path& root() const { return root_; }
+  // The folder's name, made fit to name a study.
+  std::string StudyName() const;
+
+  // The plain files whose names end in one of `endings`, relative to the root and sorted. Those
+  // over 4 MiB are not code.
+  std::vector<std::string> Files(const std::vector<std::string_view>& endings) const;
+  // The same, whatever `only` says: for build scripts, tests and cases.
+  std::vector<std::string> AllFiles(const std::vector<std::string_view>& endings) const;
+  bool Has(const std::string& path) const;
+  // As edits see it: without a BOM, and with plain newlines.
+  absl::StatusOr<std::string> Read(const std::string& path) const;
+
+ private:
+  fs::path root_;
+  std::vector<std::string> files_;
+  std::vector<std::string> only_;
+};
+
+struct Scaffold {
+  // Content by path, relative to the folder. The study is "config.pb".
+  std::map<std::string, std::string> files;
+  // A line for each tuning site: "<file>:<line>: <what>".
+  std::vector<std::string> found;
+  // A line for each thing that the user must still fill in or look over.
+  std::vector<std::string> to_do;
+  // The model on which the study is checked. Empty for this host's CPU.
+  std::string device_model;
+};
+
+// What a template is filled in with. A text that is empty counts as false in a section.
+struct Fields {
+  std::map<std::string, std::string> texts;
+  std::map<std::string, std::vector<Fields>> lists;
+};
+
+// Fills in configs/init/<name>.mustache, whose partials are the other files there. `{{field}}` is
+// escaped for a quoted string of the text format, and so stays on its line in a comment too;
+// `{{{field}}}` is not.
+absl::StatusOr<std::string> Render(const std::string& name, const Fields& fields);
+
+// An RE2 pattern that matches `text` alone.
+std::string LiteralPattern(std::string_view text);
+// An edit's replacement that writes `text` as it is.
+std::string LiteralReplacement(std::string_view text);
+
+}  // namespace tuner
