@@ -1,12 +1,13 @@
 tuner_part(tuner_source
-  SOURCES source/edits.cc source/exclusions.cc source/source_tree.cc
+  SOURCES source/edits.cc source/exclusions.cc source/patches.cc source/source_tree.cc
   PUBLIC common_files common_values
   PRIVATE runners_process search_expression store_database PkgConfig::RE2)
 
 tuner_part(tuner_study
-  SOURCES study/case_plan.cc study/revision.cc study/settings.cc study/study.cc study/study_file.cc
+  SOURCES study/case_plan.cc study/cases_file.cc study/revision.cc study/settings.cc
+          study/study.cc study/study_file.cc
   PUBLIC tuner_source search_models
-  PRIVATE common_records search_strategies PkgConfig::RE2)
+  PRIVATE common_records search_strategies nlohmann_json::nlohmann_json PkgConfig::RE2)
 
 tuner_part(tuner_loop SOURCES loop/event_loop.cc PRIVATE Boost::headers Threads::Threads)
 

@@ -70,7 +70,7 @@ TEST(Edits, KeepAFilesMarkLineEndsAndForeignBytes) {
 TEST(Revision, FollowsWhatIsMeasuredAndNothingElse) {
   const std::string revision = Load("", "kernel")->revision;
   // Databases hold revisions: if this one changes, every stored trial turns stale.
-  EXPECT_EQ(revision, "PINNED");
+  EXPECT_EQ(revision, "ef972990ca40784d04aaf413");
   for (const char* same :
        {R"(parameters { name: "y" ints: 1 })", R"(constraints: "x > 1")",
         R"(cases { values: "m=1" })", "budget { trials: 7 }", R"(baseline: "x=1")"}) {

@@ -87,6 +87,7 @@ void PrintCase(const Study& study, const CaseSummary& one, const absl::Status& e
   rows.push_back(
       {"trials", std::to_string(one.trials) + (failures.empty() ? "" : ": " + failures)});
   rows.push_back({"stopped", DescribeStop(one.stop_reason, ending).words});
+  for (const std::string& warning : one.warnings) rows.push_back({"warning", warning});
   PrintTable(rows, "  ");
 }
 
@@ -104,6 +105,7 @@ Json CaseJson(const CaseSummary& one, const absl::Status& ending) {
     if (count > 0) json["outcomes"][NameOf(outcome)] = count;
   }
   json["stop_reason"] = DescribeStop(one.stop_reason, ending).name;
+  json["warnings"] = one.warnings;
   json["finalists"] = Json::array();
   if (!one.answer || !one.answer->verdict) return json;
   for (const v1::Verdict::Finalist& finalist : one.answer->verdict->finalists()) {

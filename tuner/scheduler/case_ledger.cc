@@ -90,6 +90,18 @@ const CaseLedger::Entry* CaseLedger::TrustedBest() const {
   return nullptr;
 }
 
+std::vector<Timed> CaseLedger::Timings() const {
+  std::vector<Timed> all;
+  for (const auto& [identity, entry] : entries_) {
+    if (entry.standing.outcome() == v1::OUTCOME_UNSPECIFIED) continue;
+    Timed& timed = all.emplace_back(Timed{entry.configuration});
+    if (entry.standing.outcome() == v1::OUTCOME_TOO_SLOW) timed.times_us = {entry.lower_bound_us};
+    if (!MayBeAnswer(entry.standing)) continue;
+    for (const auto& timing : entry.standing.timings()) timed.times_us.push_back(timing.time_us());
+  }
+  return all;
+}
+
 std::optional<double> CaseLedger::BaselineTime() const {
   const Entry* baseline = plan_.baseline() ? Find(*plan_.baseline()) : nullptr;
   if (baseline == nullptr || baseline->standing.timings().empty()) return std::nullopt;

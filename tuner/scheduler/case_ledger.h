@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "search/selection/effects.h"
 #include "search/strategies/strategy.h"
 #include "tuner/study/case_plan.h"
 
@@ -47,6 +48,8 @@ class CaseLedger {
   // The fastest that was checked and timed twice.
   const Entry* TrustedBest() const;
   std::optional<double> BaselineTime() const;
+  // Of every configuration that was judged.
+  std::vector<Timed> Timings() const;
   // Those that were cut short, with a bound of at most `time_us`.
   std::vector<const Entry*> CutAtOrBelow(double time_us) const;
 

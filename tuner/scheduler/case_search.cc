@@ -14,6 +14,8 @@ namespace tuner {
 namespace {
 
 constexpr int kAttempts = 3;
+// Early enough to save most of a budget that would go on noise.
+constexpr int kTrialsBeforeDoubt = 12;
 constexpr double kDriftWorthSaying = 0.10;
 
 }  // namespace
@@ -158,6 +160,9 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
     open_.erase(task.configuration.Identity());
     unspent_ -= ledger_.spent() - spent_before;
     ++trials_since_drift_;
+    if (spent_before < kTrialsBeforeDoubt && ledger_.spent() == kTrialsBeforeDoubt) {
+      if (const auto warning = WarnIfAllAlike(ledger_.Timings())) notify_(*warning);
+    }
   }
   if (consequence.baseline_failed) return consequence;
   if (phase_ == Phase::kBaseline) phase_ = Phase::kSearch;

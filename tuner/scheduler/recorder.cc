@@ -23,7 +23,7 @@ absl::StatusOr<Recorder> Recorder::Begin(const StoreClient& store, const Study& 
                                          const std::vector<std::string>& command_line) {
   for (const std::string& word : command_line) search.add_command_line(ValidUtf8(word));
   search.set_id(NewId());
-  *search.mutable_study() = study.file.proto();
+  *search.mutable_study() = study.SelfContained();
   search.set_started_unix_us(NowUnixUs());
   search.set_revision(study.revision);
   search.set_tree_hash(study.source.tree_hash());

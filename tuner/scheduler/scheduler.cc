@@ -129,7 +129,7 @@ class Scheduler : public Fleet::Listener {
     Target& target =
         targets_.emplace(device.description.model(), Target{std::move(recorder)}).first->second;
     const v1::Study& settings = study_.settings;
-    if (settings.edits().empty() || settings.check().command().empty() ||
+    if (study_.edits.originals().empty() || settings.check().command().empty() ||
         settings.skip_edit_probe()) {
       target.probe = Target::kProbed;
     }
@@ -283,7 +283,8 @@ class Scheduler : public Fleet::Listener {
                         .trials = search.ledger().spent(),
                         .outcomes = search.ledger().outcomes(),
                         .stop_reason = search.done() ? search.stop_reason() : StopReason::kNone,
-                        .baseline_time_us = search.ledger().BaselineTime()};
+                        .baseline_time_us = search.ledger().BaselineTime(),
+                        .warnings = WarnOfNoEffect(search.ledger().Timings())};
     auto leaders = store_.GetLeaders(target.recorder.KeyOf(plan.study_case().values), 1);
     ending_.Update(leaders.status());
     if (leaders.ok()) {

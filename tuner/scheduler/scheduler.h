@@ -43,6 +43,8 @@ struct CaseSummary {
   StopReason stop_reason = StopReason::kNone;
   // From the search; a verdict has its own.
   std::optional<double> baseline_time_us;
+  // Of parameters that seem to change nothing.
+  std::vector<std::string> warnings;
 };
 
 struct SearchSummary {

@@ -2,20 +2,17 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <optional>
 #include <variant>
 
-#include "common/status/suggest.h"
 #include "search/expression/expression.h"
+#include "tuner/source/saved_text.h"
 
 namespace tuner {
 namespace {
-
-constexpr uint64_t kMaxEditedBytes = 64 << 20;
 
 // Of a replacement: literal text, a capture group's number, or a value.
 using Piece = std::variant<std::string, int, Expression>;
@@ -86,54 +83,6 @@ std::string DescribeMatches(const std::vector<Match>& matches, const std::string
   if (matches.size() == 1) return fmt::format("once (line {})", lines[0]);
   return fmt::format("{} times (lines {}{})", matches.size(), absl::StrJoin(lines, ", "),
                      matches.size() > kLinesShown ? ", ..." : "");
-}
-
-// Patterns see a file without its BOM and with plain newlines; it gets both back afterwards.
-class EditedText {
- public:
-  explicit EditedText(const std::string& original)
-      : text(WithoutBom(original)), bom_(original.substr(0, original.size() - text.size())) {
-    std::string plain = absl::StrReplaceAll(text, {{"\r\n", "\n"}});
-    const size_t returns = text.size() - plain.size();
-    crlf_ = returns > 0 && std::cmp_equal(returns, std::ranges::count(plain, '\n'));
-    if (crlf_) text = std::move(plain);
-  }
-
-  std::string Saved() const {
-    return bom_ + (crlf_ ? absl::StrReplaceAll(text, {{"\n", "\r\n"}}) : text);
-  }
-
-  std::string text;
-
- private:
-  std::string bom_;
-  bool crlf_ = false;
-};
-
-absl::StatusOr<std::string> ReadEditedFile(const std::string& path, const SourceTree& source) {
-  if (!IsPlainRelativePath(path)) {
-    return BadInput("'{}' is not a file inside source_dir; paths may not leave it", path);
-  }
-  if (const v1::FileEntry* entry = source.Find(path)) {
-    if (entry->has_link_target()) {
-      return BadInput("'{}' is a link; edit its target, {}", path, entry->link_target());
-    }
-    if (entry->folder()) return BadInput("'{}' is a folder", path);
-    if (entry->size_bytes() > kMaxEditedBytes) {
-      return BadInput("'{}' passes the limit of {} MiB for edits", path, kMaxEditedBytes >> 20);
-    }
-    return source.ReadBlob(entry->hash());
-  }
-  for (const auto& [left_out, reason] : source.left_out()) {
-    if (path == left_out || (left_out.ends_with('/') && path.starts_with(left_out))) {
-      return BadInput("'{}' is left out of the source ({}); see source {{ include: \"...\" }}",
-                      path, reason);
-    }
-  }
-  std::vector<std::string> paths;
-  for (const v1::FileEntry& entry : source.tree().entries()) paths.push_back(entry.path());
-  return BadInput("there is no file '{}' in {}{}", path, source.root().native(),
-                  DidYouMean(path, paths));
 }
 
 }  // namespace
@@ -261,10 +210,12 @@ class Edits::Edit {
 
 absl::StatusOr<Edits> Edits::Create(const v1::Study& study, const SourceTree& source) {
   Edits edits;
+  ASSIGN_OR_RETURN(edits.patches_, Patches::Create(study, source));
+  edits.originals_ = edits.patches_->originals();
   for (int index = 0; index < study.edits_size(); ++index) {
     auto edit = std::make_shared<Edit>(study.edits(index), index);
     if (!edits.originals_.contains(edit->path())) {
-      absl::StatusOr<std::string> text = ReadEditedFile(edit->path(), source);
+      absl::StatusOr<std::string> text = source.ReadText(edit->path());
       RETURN_IF_ERROR(edit->At(text.status(), "file"));
       edits.originals_[edit->path()] = *std::move(text);
     }
@@ -294,14 +245,16 @@ absl::Status Edits::CheckNames(const std::vector<std::string>& known) const {
 }
 
 absl::StatusOr<FileTexts> Edits::Apply(const Values& scope, Which which) const {
-  FileTexts files;
-  for (const auto& [path, original] : originals_) {
-    EditedText file(original);
+  ASSIGN_OR_RETURN(FileTexts files,
+                   patches_->Apply(which == Which::kTuningOnly ? Values() : scope));
+  files.insert(originals_.begin(), originals_.end());
+  for (auto& [path, saved] : files) {
+    SavedText file(saved);
     for (const auto& edit : edits_) {
       if (edit->path() != path || (which == Which::kTuningOnly && !edit->tuning_only())) continue;
       RETURN_IF_ERROR(edit->Apply(scope, file.text));
     }
-    files[path] = file.Saved();
+    saved = file.Saved();
   }
   return files;
 }

@@ -1,18 +1,14 @@
-// A study's edits: the one place where a configuration becomes source text.
+// A study's patches and edits: the one place where a configuration becomes source text.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "common/values/value.h"
-#include "tuner/source/source_tree.h"
+#include "tuner/source/patches.h"
 
 namespace tuner {
-
-// Content by path.
-using FileTexts = std::map<std::string, std::string>;
 
 // Immutable and safe to share between threads. Errors carry the edit's field (AtField).
 class Edits {
@@ -22,19 +18,22 @@ class Edits {
   // Parses the edits and reads the files that they name.
   static absl::StatusOr<Edits> Create(const v1::Study& study, const SourceTree& source);
 
+  bool empty() const { return edits_.empty() && patches_->empty(); }
   // The edited files as they are in the source.
   const FileTexts& originals() const { return originals_; }
   // Every name that a replacement or a condition reads.
   std::vector<std::string> Names() const;
   absl::Status CheckNames(const std::vector<std::string>& known) const;
 
-  // Every file of originals(), after the edits. An edit that matches other than its count fails.
+  // Every file of originals(), and those that a patch adds, after the patches and then the edits.
+  // An edit that matches other than its count fails.
   absl::StatusOr<FileTexts> Apply(const Values& scope, Which which) const;
 
  private:
   class Edit;
 
   std::vector<std::shared_ptr<const Edit>> edits_;
+  std::shared_ptr<const Patches> patches_;
   FileTexts originals_;
 };
 

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "common/files/hash.h"
+#include "common/status/suggest.h"
 #include "tuner/source/exclusions.h"
 
 namespace tuner {
@@ -14,6 +15,7 @@ namespace {
 constexpr int kMaxFiles = 200'000;
 constexpr uint64_t kMaxBytes = uint64_t{4} << 30;
 constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30;
+constexpr uint64_t kMaxTextBytes = 64 << 20;
 
 // Lists the tree without reading any file, so that one past the limits is refused quickly.
 class Walk {
@@ -155,6 +157,32 @@ absl::StatusOr<std::string> SourceTree::ReadBlob(const std::string& hash) const 
   if (content.ok() && HashOf(*content) == hash) return content;
   return BadInput("{} changed while the search needed it; run the same command again",
                   file.native());
+}
+
+absl::StatusOr<std::string> SourceTree::ReadText(const std::string& path) const {
+  if (!IsPlainRelativePath(path)) {
+    return BadInput("'{}' is not a file inside source_dir; paths may not leave it", path);
+  }
+  if (const v1::FileEntry* entry = Find(path)) {
+    if (entry->has_link_target()) {
+      return BadInput("'{}' is a link; edit its target, {}", path, entry->link_target());
+    }
+    if (entry->folder()) return BadInput("'{}' is a folder", path);
+    if (entry->size_bytes() > kMaxTextBytes) {
+      return BadInput("'{}' passes the limit of {} MiB for edits and patches", path,
+                      kMaxTextBytes >> 20);
+    }
+    return ReadBlob(entry->hash());
+  }
+  for (const auto& [left_out, reason] : left_out_) {
+    if (path == left_out || (left_out.ends_with('/') && path.starts_with(left_out))) {
+      return BadInput("'{}' is left out of the source ({}); see source {{ include: \"...\" }}",
+                      path, reason);
+    }
+  }
+  std::vector<std::string> paths;
+  for (const v1::FileEntry& entry : tree().entries()) paths.push_back(entry.path());
+  return BadInput("there is no file '{}' in {}{}", path, root().native(), DidYouMean(path, paths));
 }
 
 std::vector<std::string> ChangesBetween(const v1::Tree& before, const v1::Tree& after) {

@@ -36,6 +36,8 @@ class SourceTree {
   std::vector<std::string> Hashes() const;
   // The content for one of Hashes(). Fails if the file has changed since the scan.
   absl::StatusOr<std::string> ReadBlob(const std::string& hash) const;
+  // The content of a file that the study names. The error says why the tree has no such file.
+  absl::StatusOr<std::string> ReadText(const std::string& path) const;
 
  private:
   fs::path root_;

@@ -78,7 +78,8 @@ absl::Status CasePlan::Prepare(const Values& device_hardware) {
   ASSIGN_OR_RETURN(space_, Space::Create(settings, case_.values, hardware));
   RETURN_IF_ERROR(study_->edits.CheckNames(space_->Names()));
   if (case_.baseline) {
-    const bool own = !settings.cases().empty() && !settings.cases(case_.index).baseline().empty();
+    const bool own =
+        case_.index < settings.cases_size() && !settings.cases(case_.index).baseline().empty();
     const absl::StatusOr<Values> baseline = ToConfiguration(*case_.baseline);
     RETURN_IF_ERROR(AtField(baseline.status(),
                             own ? fmt::format("cases[{}].baseline", case_.index) : "baseline"));
@@ -95,9 +96,8 @@ absl::Status CasePlan::TryEdits() const {
   std::vector<Values> configurations;
   if (baseline_) configurations.push_back(*baseline_);
   Random random(case_.index);
-  const size_t samples = study_->settings.edits().empty()
-                             ? 0
-                             : std::max<size_t>(1, kConfigurationsTried / study_->cases.size());
+  const size_t samples =
+      study_->edits.empty() ? 0 : std::max<size_t>(1, kConfigurationsTried / study_->cases.size());
   for (size_t i = 0; i < samples; ++i) {
     const std::optional<Point> point = space_->Sample(random);
     if (!point) break;
@@ -181,7 +181,10 @@ Work CasePlan::MakeWork(const Values& scope, const FileTexts& files) const {
   Work work{.job = JobInSource(*study_)};
   v1::Job& job = work.job;
   for (const auto& [path, content] : files) {
-    v1::FileEntry& file = *job.add_edited_files() = *study_->source.Find(path);
+    const v1::FileEntry* original = study_->source.Find(path);
+    v1::FileEntry& file = *job.add_edited_files();
+    file.set_path(path);
+    file.set_executable(original != nullptr && original->executable());
     file.set_hash(HashOf(content));
     file.set_size_bytes(content.size());
     work.blobs[file.hash()] = content;
@@ -197,8 +200,8 @@ Work CasePlan::MakeWork(const Values& scope, const FileTexts& files) const {
       (*job.mutable_build()->mutable_variables())[name] = ToText(value);
     }
   }
-  (*job.mutable_variables())["TUNER_CASE_INDEX"] = std::to_string(case_.index);
-  job.set_case_file(FormatPairs(case_.values) + "\n");
+  (*job.mutable_variables())["TUNER_CASE_INDEX"] = std::to_string(case_.place_in_file);
+  job.set_case_file(case_.line + "\n");
   job.set_cache_name(
       Hasher().AddField(study_->revision).AddField(case_.values.Identity()).Finish());
 

@@ -31,6 +31,12 @@ std::string RevisionOf(const v1::Study& study, const v1::Tree& tree) {
   }
   // These values then stand for the unedited source.
   if (study.baseline_as_is()) measured.set_baseline(IdentityOfPairs(study.baseline()));
+  for (const v1::Parameter& parameter : study.parameters()) {
+    if (!parameter.has_patch() && parameter.patches().empty()) continue;
+    v1::Parameter& patched = *measured.add_parameters() = parameter;
+    patched.mutable_patch()->clear_description();
+    for (v1::Patch& patch : *patched.mutable_patches()) patch.clear_description();
+  }
   measured.set_setup(study.setup());
   *measured.mutable_build() = WithoutTimeout(study.build());
   *measured.mutable_prepare() = WithoutTimeout(study.prepare());

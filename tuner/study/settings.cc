@@ -9,6 +9,7 @@
 #include "common/records/outcome.h"
 #include "common/values/value.h"
 #include "search/strategies/strategy.h"
+#include "tuner/source/patches.h"
 
 namespace tuner {
 namespace {
@@ -20,7 +21,6 @@ constexpr uint32_t kLeastRounds = 5;
 constexpr uint32_t kMostFinalistsOrRounds = 100;
 constexpr uint64_t kMaxProfileBytes = 256 << 20;
 constexpr size_t kMaxNameBytes = 128;
-constexpr int kMaxCases = 10'000;
 
 // Keeps the first rule that is broken.
 class Rules {
@@ -160,6 +160,15 @@ v1::Study WithDefaults(v1::Study study) {
   if (study.has_reference()) DefaultTimeout(*study.mutable_reference());
   DefaultTimeout(*study.mutable_check());
   DefaultTimeout(*study.mutable_measure());
+
+  for (v1::Parameter& parameter : *study.mutable_parameters()) {
+    if (parameter.has_patch()) {
+      parameter.add_bools(false);
+      parameter.add_bools(true);
+    }
+    if (!parameter.patches().empty()) parameter.add_strings("none");
+    for (const v1::Patch& patch : parameter.patches()) parameter.add_strings(PatchName(patch));
+  }
 
   v1::Study defaults;
   defaults.set_source_dir(".");

@@ -8,7 +8,10 @@
 
 namespace tuner {
 
-// The study with the defaults of study.proto written into every optional field that it leaves out.
+inline constexpr size_t kMaxCases = 10'000;
+
+// The study with the defaults of study.proto written into every optional field that it leaves out,
+// and with the values that a parameter's patches stand for.
 v1::Study WithDefaults(v1::Study study);
 
 // Checks all that needs neither the source nor a device. Takes a study WithDefaults. Errors carry

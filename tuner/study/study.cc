@@ -7,6 +7,7 @@
 #include <set>
 
 #include "common/values/pairs.h"
+#include "tuner/study/cases_file.h"
 #include "tuner/study/revision.h"
 #include "tuner/study/settings.h"
 
@@ -22,15 +23,20 @@ absl::StatusOr<Values> ReadPairs(const std::string& text, const std::string& fie
   return values;
 }
 
-absl::StatusOr<StudyCase> ReadCase(const v1::Study& study, int index) {
-  const v1::Case& written = study.cases(index);
+absl::Status CheckValueNames(const v1::Study& study, const Values& values) {
+  for (const auto& [name, value] : values) RETURN_IF_ERROR(CheckValueName(study, name));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<StudyCase> ReadCase(const v1::Study& study, const v1::Case& written, int index) {
   const std::string field = fmt::format("cases[{}]", index);
-  StudyCase read{
-      .index = index, .name = written.name(), .regression_only = written.regression_only()};
+  StudyCase read{.index = index,
+                 .place_in_file = index,
+                 .name = written.name(),
+                 .regression_only = written.regression_only()};
   ASSIGN_OR_RETURN(read.values, ReadPairs(written.values(), field + ".values"));
-  for (const auto& [name, value] : read.values) {
-    RETURN_IF_ERROR(AtField(CheckValueName(study, name), field + ".values"));
-  }
+  RETURN_IF_ERROR(AtField(CheckValueNames(study, read.values), field + ".values"));
+  read.line = written.line().empty() ? FormatPairs(read.values) : written.line();
   if (written.has_weight() && !(std::isfinite(written.weight()) && written.weight() > 0)) {
     return AtField(BadInput("must be above 0, not {}", written.weight()), field + ".weight");
   }
@@ -45,22 +51,57 @@ absl::StatusOr<StudyCase> ReadCase(const v1::Study& study, int index) {
   return read;
 }
 
-absl::StatusOr<std::vector<StudyCase>> ReadCases(v1::Study study) {
-  if (study.cases().empty()) study.add_cases();
+absl::StatusOr<std::vector<StudyCase>> ReadWrittenCases(const v1::Study& study) {
   std::vector<StudyCase> cases;
   std::set<std::string> names;
   std::set<std::string> identities;
   for (int index = 0; index < study.cases_size(); ++index) {
-    ASSIGN_OR_RETURN(cases.emplace_back(), ReadCase(study, index));
-  }
-  for (const StudyCase& read : cases) {
-    const std::string field = fmt::format("cases[{}]", read.index);
+    ASSIGN_OR_RETURN(StudyCase read, ReadCase(study, study.cases(index), index));
+    const std::string field = fmt::format("cases[{}]", index);
     if (!identities.insert(read.values.Identity()).second) {
       return AtField(BadInput("duplicate case '{}'", FormatPairs(read.values)), field);
     }
     if (!read.name.empty() && !names.insert(read.name).second) {
       return AtField(BadInput("duplicate case name '{}'", read.name), field + ".name");
     }
+    cases.push_back(std::move(read));
+  }
+  return cases;
+}
+
+// `plain` is a case with nothing of its own. Benchmarks repeat a shape at will, so a line with the
+// values of an earlier case is that case.
+absl::Status AddCasesOfFile(const v1::Study& study, const fs::path& path, StudyCase plain,
+                            std::vector<StudyCase>& cases) {
+  ASSIGN_OR_RETURN(const std::vector<CaseLine> lines, ReadCasesFile(path));
+  if (cases.size() + lines.size() > kMaxCases) {
+    return BadInput("{} passes the limit of {} cases", path.native(), kMaxCases);
+  }
+  std::set<std::string> identities;
+  for (const StudyCase& known : cases) identities.insert(known.values.Identity());
+  for (const CaseLine& line : lines) {
+    RETURN_IF_ERROR(WithContext(CheckValueNames(study, line.values),
+                                fmt::format("{}:{}", path.native(), line.number)));
+    if (identities.insert(line.values.Identity()).second) {
+      plain.index = static_cast<int>(cases.size());
+      plain.name = fmt::format("case_{:03}", plain.place_in_file);
+      plain.line = line.text;
+      plain.values = line.values;
+      cases.push_back(plain);
+    }
+    ++plain.place_in_file;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<StudyCase>> ReadCases(const v1::Study& study, const fs::path& folder) {
+  ASSIGN_OR_RETURN(std::vector<StudyCase> cases, ReadWrittenCases(study));
+  if (!study.cases_file().empty()) {
+    ASSIGN_OR_RETURN(const StudyCase plain, ReadCase(study, {}, 0));
+    RETURN_IF_ERROR(
+        AtField(AddCasesOfFile(study, folder / study.cases_file(), plain, cases), "cases_file"));
+  } else if (cases.empty()) {
+    ASSIGN_OR_RETURN(cases.emplace_back(), ReadCase(study, {}, 0));
   }
   if (std::ranges::all_of(cases, &StudyCase::regression_only)) {
     return AtField(BadInput("every case is regression_only, so there is nothing to tune"), "cases");
@@ -72,11 +113,13 @@ absl::Status Complete(Study& study) {
   study.settings = WithDefaults(study.file.proto());
   RETURN_IF_ERROR(CheckSettings(study.settings));
   RETURN_IF_ERROR(ReadPairs(study.settings.hardware(), "hardware").status());
-  ASSIGN_OR_RETURN(study.cases, ReadCases(study.settings));
-  const fs::path& path = study.file.path();
+  const fs::path folder = study.file.path().parent_path();
+  ASSIGN_OR_RETURN(study.cases, ReadCases(study.settings, folder));
+  std::vector<fs::path> own_files = {study.file.path()};
+  if (!study.settings.cases_file().empty())
+    own_files.push_back(folder / study.settings.cases_file());
   absl::StatusOr<SourceTree> source =
-      SourceTree::Scan(fs::path(".") / path.parent_path() / study.settings.source_dir(),
-                       study.settings.source(), {path});
+      SourceTree::Scan(folder / study.settings.source_dir(), study.settings.source(), own_files);
   RETURN_IF_ERROR(AtField(source.status(), "source_dir"));
   study.source = *std::move(source);
   ASSIGN_OR_RETURN(study.edits, Edits::Create(study.settings, study.source));
@@ -99,6 +142,17 @@ absl::StatusOr<std::unique_ptr<const Study>> Study::Load(const fs::path& path) {
   ASSIGN_OR_RETURN(study->file, StudyFile::Read(path));
   RETURN_IF_ERROR(study->file.Locate(Complete(*study)));
   return study;
+}
+
+v1::Study Study::SelfContained() const {
+  v1::Study whole = file.proto();
+  if (whole.cases_file().empty()) return whole;
+  for (size_t i = whole.cases_size(); i < cases.size(); ++i) {
+    v1::Case& added = *whole.add_cases();
+    added.set_name(cases[i].name);
+    added.set_values(FormatPairs(cases[i].values));
+  }
+  return whole;
 }
 
 absl::StatusOr<std::vector<StudyCase>> Study::SelectCases(

@@ -16,6 +16,10 @@ namespace tuner {
 struct StudyCase {
   // Its place in the study, from 0.
   int index = 0;
+  // The same, counted within `cases_file` for a case from there.
+  int place_in_file = 0;
+  // What $TUNER_CASE_FILE holds.
+  std::string line;
   std::string name;
   Values values;
   bool regression_only = false;
@@ -35,6 +39,9 @@ struct Study {
   // them if there is no selector.
   absl::StatusOr<std::vector<StudyCase>> SelectCases(
       const std::vector<std::string>& selectors) const;
+
+  // The file's study with the cases of `cases_file` written out, so that it needs no other file.
+  v1::Study SelfContained() const;
 
   StudyFile file;
   // The file's study, with defaults.
