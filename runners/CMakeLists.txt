@@ -1,6 +1,8 @@
 add_executable(tuner-keeper process/keeper.c)
 target_link_libraries(tuner-keeper PRIVATE tuner_settings)
 target_compile_definitions(tuner-keeper PRIVATE _GNU_SOURCE)
+# It then runs on a host with an older glibc, and needs no loader of ours.
+target_link_options(tuner-keeper PRIVATE -static)
 # Test programs look for the keeper beside themselves, as the real ones do.
 add_custom_command(TARGET tuner-keeper POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/tests/bin
