@@ -7,13 +7,14 @@ tuner_part(search_space
   PUBLIC search_expression)
 
 tuner_part(search_models
-  SOURCES models/encoder.cc models/estimate.cc models/gaussian_process.cc
+  SOURCES models/encoder.cc models/estimate.cc models/failure_model.cc
+          models/gaussian_process.cc models/guide.cc models/history.cc
   PUBLIC search_space
   PRIVATE Ceres::ceres Eigen3::Eigen)
 
 tuner_part(search_strategies
   SOURCES strategies/bayesian.cc strategies/coordinate.cc strategies/ledger.cc
-          strategies/strategy.cc
+          strategies/scores.cc strategies/strategy.cc
   PUBLIC search_models)
 
 add_subdirectory(selection)

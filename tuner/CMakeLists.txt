@@ -31,4 +31,9 @@ tuner_part(tuner_init
 # Nothing here is hot, and the templates' library is slow to optimise.
 target_compile_options(tuner_init PRIVATE -O1)
 
+tuner_part(tuner_replay
+  SOURCES replay/recording.cc replay/replay.cc
+  PUBLIC common_files search_strategies
+  PRIVATE nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
+
 add_subdirectory(cli)

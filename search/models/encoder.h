@@ -16,21 +16,23 @@ class Encoder {
   // Never empty.
   const std::vector<Feature>& features() const { return features_; }
   void Append(const Point& point, FeatureRows& rows) const;
+  // How many of its values are not powers of two, in parameters that have both kinds.
+  int OddSizes(const Point& point) const;
 
  private:
-  // One parameter's share of a feature, by value.
-  struct Term {
-    size_t parameter;
+  // A feature's value for each value of one parameter.
+  struct Table {
+    size_t parameter = 0;
     std::vector<float> values;
+    bool marks_powers = false;
   };
 
-  // Scales the sum of the terms to span -0.5 to 0.5. Leaves out a feature that never changes.
-  void AddNumeric(std::vector<Term> terms, Feature feature);
   void AddParameter(size_t index, const Parameter& parameter, double scale);
+  // Scales the values to span -0.5 to 0.5. Leaves out a feature that never changes.
+  void AddNumeric(Table table, double weight);
 
   std::vector<Feature> features_;
-  // Each feature is the sum of its terms.
-  std::vector<std::vector<Term>> terms_;
+  std::vector<Table> tables_;
 };
 
 }  // namespace tuner

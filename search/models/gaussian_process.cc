@@ -19,18 +19,16 @@ using Eigen::VectorXd;
 using Eigen::VectorXf;
 
 // The priors: medians, and deviations of the logarithms.
-constexpr double kVariance = 1.0;
-constexpr double kNoise = 0.01;
+constexpr double kVariance = 1.7;
+constexpr double kNoise = 0.02;
 constexpr double kWeightSpread = 1.5;
 constexpr double kEffectSpread = 1.5;
 constexpr double kVarianceSpread = 1.0;
 constexpr double kNoiseSpread = 1.5;
-// The variance of the constant mean.
-constexpr double kLevel = 0.0;
 // In deviations. Without a bound the covariance can become too ill-conditioned to factor.
 constexpr double kBound = 3.5;
 constexpr double kMinNoise = 2e-4;
-constexpr int kFitIterations = 15;
+constexpr int kFitIterations = 12;
 // Candidates that are worked on together, few enough to stay in the cache.
 constexpr Index kBlock = 512;
 
@@ -44,7 +42,7 @@ MatrixXf Columns(const FeatureRows& rows, size_t width, Index first = 0, Index c
 void Covariances(const Kernel& kernel, const MatrixXf& points, const float* other,
                  Eigen::Ref<VectorXf> result) {
   ArrayXf distance = ArrayXf::Zero(points.rows());
-  result.setConstant(kLevel);
+  result.setZero();
   for (Index f = 0; f < points.cols(); ++f) {
     const Feature& feature = kernel.features[f];
     const auto weight = static_cast<float>(5 * feature.weight);
@@ -53,7 +51,6 @@ void Covariances(const Kernel& kernel, const MatrixXf& points, const float* othe
     const auto squared = (column - other[f]).square();
     if (feature.categorical) {
       if (weight > 0) distance += weight * squared.min(1.0F);
-      if (effect > 0) result.array() += effect - effect * squared.min(1.0F);
     } else {
       if (weight > 0) distance += weight * squared;
       if (effect > 0) result.array() += effect * other[f] * column;
@@ -129,25 +126,13 @@ class Evidence : public ceres::FirstOrderFunction {
         squared.segment(pair, n - j) = (points.col(f).tail(n - j).array() - points(j, f)).square();
         product.segment(pair, n - j) = points.col(f).tail(n - j) * points(j, f);
       }
-      if (priors[f].categorical) {
-        squared = squared.min(1.0F);
-        product = 1 - squared;
-      }
+      if (priors[f].categorical) squared = squared.min(1.0F);
       if (priors[f].weight > 0) distances_.col(weight++) = 5 * squared;
       if (priors[f].effect > 0) products_.col(effect++) = product;
     }
   }
 
   int NumParameters() const final { return static_cast<int>(medians_.size()); }
-
-  std::vector<double> Encode(Kernel kernel) const {
-    std::vector<double> free;
-    for (const Hyperparameter& each : Hyperparameters(kernel)) {
-      const double deviations = std::log(*each.value / medians_[free.size()]) / each.spread;
-      free.push_back(kBound * std::atanh(std::clamp(deviations / kBound, -0.9, 0.9)));
-    }
-    return free;
-  }
 
   Kernel Decode(const std::vector<double>& free) const {
     Kernel kernel(priors_);
@@ -173,7 +158,7 @@ class Evidence : public ceres::FirstOrderFunction {
     const ArrayXf distance = (distances_ * values.head(distances_.cols())).array().sqrt();
     const ArrayXf decay = (-distance).exp();
     const VectorXf shape = (1 + distance + distance.square() * (1.0F / 3)) * decay;
-    VectorXf pairs = variance * shape.array() + static_cast<float>(kLevel);
+    VectorXf pairs = variance * shape;
     pairs.noalias() += products_ * values.segment(distances_.cols(), products_.cols());
 
     MatrixXd covariance = MatrixXd::Zero(n, n);
@@ -240,9 +225,9 @@ class Evidence : public ceres::FirstOrderFunction {
 Kernel::Kernel(const std::vector<Feature>& priors)
     : features(priors), variance(kVariance), noise(kNoise) {}
 
-Kernel FitKernel(const std::vector<Feature>& priors, const Kernel& start, const FeatureRows& rows,
+Kernel FitKernel(const std::vector<Feature>& priors, const FeatureRows& rows,
                  std::span<const double> targets) {
-  if (targets.size() < 2) return start;
+  if (targets.size() < 2) return Kernel(priors);
   auto* evidence = new Evidence(priors, rows, targets);
   const ceres::GradientProblem problem(evidence);  // Takes ownership.
   ceres::GradientProblemSolver::Options options;
@@ -250,7 +235,7 @@ Kernel FitKernel(const std::vector<Feature>& priors, const Kernel& start, const 
   options.function_tolerance = 1e-3;
   options.use_approximate_eigenvalue_bfgs_scaling = true;
   options.logging_type = ceres::SILENT;
-  std::vector<double> free = evidence->Encode(start);
+  std::vector<double> free(evidence->NumParameters());
   ceres::GradientProblemSolver::Summary summary;
   // A failed solve leaves `free` as it was.
   ceres::Solve(options, problem, free.data(), &summary);
@@ -372,7 +357,7 @@ void Posterior::AddCandidates(const FeatureRows& rows) {
   const auto count = static_cast<Index>(rows.size() / width);
   const auto before = static_cast<Index>(s.means.size());
   s.means.resize(before + count);
-  s.variances.resize(before + count, static_cast<float>(s.kernel.variance + kLevel));
+  s.variances.resize(before + count, static_cast<float>(s.kernel.variance));
   const MatrixXf upper = s.factor.topLeftCorner(n, n).transpose().cast<float>();
   for (Index first = 0; first < count; first += kBlock) {
     State::Block block{before + first,
@@ -386,11 +371,7 @@ void Posterior::AddCandidates(const FeatureRows& rows) {
     auto variances = State::Part(s.variances, block);
     for (Index f = 0; f < block.points.cols(); ++f) {
       const auto effect = static_cast<float>(s.kernel.features[f].effect);
-      if (s.kernel.features[f].categorical) {
-        variances.array() += effect;
-      } else {
-        variances += effect * block.points.col(f).cwiseAbs2();
-      }
+      if (effect > 0) variances += effect * block.points.col(f).cwiseAbs2();
     }
     for (Index i = 0; i < n; ++i) variances -= whitened.col(i).cwiseAbs2();
     s.blocks.push_back(std::move(block));

@@ -14,14 +14,14 @@ struct Feature {
   bool categorical = false;
   // How much a difference in it makes two points unalike. 0 leaves it out of the distance.
   double weight = 0;
-  // The variance of its effect by itself: a slope, or an offset for each category. 0 for none.
+  // The variance of the target's slope along a feature that is not categorical. 0 for none.
   double effect = 0;
 };
 
 // The features of several points, point after point.
 using FeatureRows = std::vector<float>;
 
-// Matérn 5/2 over the weighted distance, plus each feature's own effect. For standardised targets.
+// Matérn 5/2 over the weighted distance, plus the slopes. For standardised targets.
 struct Kernel {
   // With every hyperparameter at its prior's median.
   explicit Kernel(const std::vector<Feature>& priors);
@@ -31,8 +31,10 @@ struct Kernel {
   double noise;
 };
 
-// The most probable kernel under log-normal priors, within bounds, searched for from `start`.
-Kernel FitKernel(const std::vector<Feature>& priors, const Kernel& start, const FeatureRows& rows,
+// The most probable kernel under log-normal priors, within bounds. Every fit starts from the
+// priors' medians: going on from the last fit kept searches in the optimum that their first trials
+// suggested.
+Kernel FitKernel(const std::vector<Feature>& priors, const FeatureRows& rows,
                  std::span<const double> targets);
 
 // The posterior mean alone, for a model whose data no longer changes.
@@ -40,6 +42,7 @@ class Regression {
  public:
   Regression(Kernel kernel, FeatureRows rows, std::span<const double> targets);
 
+  const Kernel& kernel() const { return kernel_; }
   std::vector<float> Predict(const FeatureRows& rows) const;
   // The share of the targets' variance that is explained when each is predicted from the others.
   double explained() const { return explained_; }

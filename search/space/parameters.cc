@@ -119,7 +119,9 @@ absl::StatusOr<ValueList> ValuesOf(const v1::Parameter& parameter, const std::st
 
 std::optional<uint32_t> Parameter::IndexOf(const Value& value) const {
   auto found = std::ranges::find(values, value);
-  if (found == values.end()) found = std::ranges::find(values, CanonicalText(value), CanonicalText);
+  if (found == values.end() && !values.empty() && values[0].index() != value.index()) {
+    found = std::ranges::find(values, CanonicalText(value), CanonicalText);
+  }
   if (found == values.end()) return std::nullopt;
   return found - values.begin();
 }

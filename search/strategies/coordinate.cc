@@ -17,7 +17,8 @@ constexpr double kNoTime = std::numeric_limits<double>::max();
 // A few numbers that include zero, such as 0, 1 and 2, are more likely modes than sizes.
 bool IsSize(const Parameter& parameter) {
   constexpr size_t kMostModes = 8;
-  if (!AsNumber(parameter.values[0])) return false;
+  const auto is_number = [](const Value& v) { return AsNumber(v).has_value(); };
+  if (!std::ranges::all_of(parameter.values, is_number)) return false;
   return parameter.values.size() > kMostModes ||
          std::ranges::all_of(parameter.values, [](const Value& v) { return *AsNumber(v) > 0; });
 }

@@ -9,26 +9,10 @@
 
 #include "common/status/status.h"
 #include "search/models/estimate.h"
+#include "search/models/observation.h"
 #include "search/space/space.h"
 
 namespace tuner {
-
-// All that is known about one configuration.
-struct Observation {
-  enum class Kind {
-    kTimed,
-    // It was cut short: it takes at least `time_us`.
-    kLowerBound,
-    // It does not build, is wrong, crashes or hangs.
-    kFailed,
-    // It was given up without a judgement, which teaches nothing.
-    kUnknown,
-  };
-
-  Kind kind = Kind::kUnknown;
-  // Finite and positive for kTimed and kLowerBound.
-  double time_us = 0;
-};
 
 struct Proposal {
   // A move of coordinate search.
@@ -40,15 +24,6 @@ struct Proposal {
 
   Point point;
   std::optional<Step> step;
-};
-
-// Another search whose results may say something about this one.
-struct Source {
-  // The same for every result of that search, and for no other.
-  std::string id;
-  Values case_values;
-  bool same_device = true;
-  bool same_revision = true;
 };
 
 // Pure and seeded: the same calls give the same proposals. Not thread-safe.

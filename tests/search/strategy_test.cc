@@ -195,7 +195,155 @@ TEST(Bayesian, BeatsRandomOverManySeeds) {
 TEST(Bayesian, BeatsRandomInAHugeSpace) {
   const auto space = MakeSpace(HugeStudy());
   EXPECT_LT(MeanBest(space, {}, Bowl(30), 60, 3),
-            MeanBest(space, {.name = "random"}, Bowl(30), 60, 3));
+            MeanBest(space, {.name = "random"}, Bowl(30), 60, 3) / 5);
+}
+
+// Teaches every `stride`th point of `space` as `source`.
+void Teach(Strategy& strategy, const Source& source, const Space& space, const Kernel& kernel,
+           size_t stride = 1) {
+  const std::vector<Point> points = space.List(10000).value();
+  for (size_t i = 0; i < points.size(); i += stride) {
+    strategy.Learn(source, space.ConfigurationAt(points[i]), kernel(points[i]));
+  }
+}
+
+TEST(Bayesian, ARetimingReachesABuiltModel) {
+  const auto next_after = [](std::optional<double> retimed_us) {
+    Driver driver(MakeSpace(Ranges("abcd", 8)), {});
+    const std::vector<Point> tried = driver.Run(Bowl(5), 20).proposed();
+    if (retimed_us) driver.Observe(tried[0], Timed(*retimed_us));
+    return driver.Propose()->point;
+  };
+  EXPECT_NE(next_after(1), next_after(std::nullopt));
+}
+
+TEST(Bayesian, KeepsTheBestAmongThousandsOfTrials) {
+  const auto space = MakeSpace(Ranges("abcd", 8));
+  Driver driver(space, {});
+  const std::vector<Point> points = space->List(10000).value();
+  for (size_t i = 0; i < points.size(); i += 2) driver.Observe(points[i], Bowl(5)(points[i]));
+  EXPECT_EQ(driver.best_us(), 11);
+  EXPECT_EQ(driver.Run(Bowl(5), 8).best_us(), 10);
+}
+
+TEST(Bayesian, LearnsALimitAndFindsTheBestBesideIt) {
+  const auto space = MakeSpace(Ranges("abc", 12));
+  int failures = 0;
+  const Kernel kernel = [&](const Point& point) {
+    const double size = (point[0] + 1) * (point[1] + 1) * (point[2] + 1);
+    failures += size > 100 ? 1 : 0;
+    return size > 100 ? Observation{Kind::kFailed} : Timed(1000 / size);
+  };
+  EXPECT_LT(MeanBest(space, {}, kernel, 40, 5), 10.5);
+  // Two thirds of the space fail.
+  EXPECT_LT(failures, 100);
+}
+
+TEST(Bayesian, StaysAwayFromWhatWasCutShort) {
+  int cut = 0;
+  const Kernel kernel = [&](const Point& point) {
+    cut += point[0] < 4 ? 1 : 0;
+    return point[0] < 4 ? Observation{Kind::kLowerBound, 500} : Bowl(5)(point);
+  };
+  EXPECT_LT(MeanBest(MakeSpace(Ranges("abcd", 8)), {}, kernel, 40, 5), 10.5);
+  EXPECT_LT(cut, 50);
+}
+
+TEST(Bayesian, PendingProposalsSpreadOut) {
+  EXPECT_LT(Driver(MakeSpace(Ranges("abcd", 8)), {}).Run(Bowl(5), 56, 8).best_us(), 11.5);
+}
+
+TEST(Bayesian, StartsFromTheNearestOfManySources) {
+  const auto space = MakeSpace(Ranges("ab", 8), "shape=64,64");
+  Driver driver(space, {});
+  for (int64_t i = 0; i < 200; ++i) {
+    Teach(driver.strategy(), {std::to_string(i), {{"shape", IntList{64, 4096 + i}}}}, *space,
+          Bowl(1));
+  }
+  // What it said first is replaced.
+  Teach(driver.strategy(), {"near", {{"shape", IntList{64, 96}}}}, *space, Bowl(3));
+  Teach(driver.strategy(), {"near", {{"shape", IntList{64, 96}}}}, *space, Bowl(6));
+  EXPECT_EQ(driver.Propose()->point, (Point{6, 6}));
+}
+
+TEST(Bayesian, LearnsFromARevisionWithOtherValuesAndParameters) {
+  const auto old = MakeSpace(Ranges("zab", 10));
+  const auto teach = [&](Strategy& strategy) {
+    Teach(strategy, {.id = "old", .same_revision = false}, *old, Bowl(5), 7);
+  };
+  const auto space = MakeSpace(Ranges("ab", 8) + "parameters { name: 'new' ints: 1 }");
+  EXPECT_LE(MeanBest(space, {}, Bowl(5), 3, 2, teach), Bowl(5)({5, 4, 0}).time_us);
+}
+
+TEST(Bayesian, LearnsFromASiblingWhileItRuns) {
+  const auto space = MakeSpace(Ranges("abcd", 8));
+  Driver driver(space, {});
+  driver.Run(Bowl(2), 7);
+  Teach(driver.strategy(), {"sibling"}, *space, Bowl(2));
+  EXPECT_EQ(driver.Run(Bowl(2), 11).best_us(), 10);
+}
+
+TEST(Bayesian, FindsHistorysBestInAHugeSpace) {
+  const auto space = MakeSpace(HugeStudy());
+  Driver earlier(space, {.seed = 1});
+  Driver driver(space, {});
+  for (const Point& point : earlier.Run(Bowl(30), 40).proposed()) {
+    driver.strategy().Learn({"earlier"}, space->ConfigurationAt(point), Bowl(30)(point));
+  }
+  EXPECT_LE(driver.Run(Bowl(30), 2).best_us(), earlier.best_us());
+}
+
+TEST(Bayesian, MisleadingHistoryWearsOff) {
+  const auto space = MakeSpace(Ranges("abcd", 8));
+  const auto mislead = [&](Strategy& strategy) { Teach(strategy, {"wrong"}, *space, Bowl(1)); };
+  EXPECT_LT(MeanBest(space, {}, Bowl(5), 50, 3, mislead), 10.5);
+}
+
+TEST(Bayesian, PrefersWhatIsBuiltBetweenEquals) {
+  const auto space =
+      MakeSpace(Ranges("ab", 20) + "parameters { name: 'r' ints: [1, 2, 3] run_time: true }");
+  Driver driver(space, {});
+  driver.strategy().NoteBuilt(Unwrap(ParsePairs("a=7 b=11 r=9")));
+  EXPECT_THAT(driver.Propose()->point, ElementsAre(6, 10, ::testing::_));
+}
+
+TEST(Estimate, AGoodOneHelpsAndAWrongOneWearsOff) {
+  const auto space = MakeSpace(Ranges("abcd", 8) + R"(
+      derived { name: 'off' expression: 'abs(a - m) + abs(b - m) + abs(c - m) + abs(d - m)' })",
+                               "m=6");
+  const auto guided = [&](const char* formula, size_t trials) {
+    return MeanBest(space, {.estimate = Unwrap(MakeEstimate(formula, "base=4", *space))}, Bowl(5),
+                    trials, 4);
+  };
+  EXPECT_LT(guided("base + off", 10), 10.5);
+  EXPECT_GT(MeanBest(space, {}, Bowl(5), 10, 4), 11);
+  EXPECT_LT(guided("1 / (base + off)", 50), 10.5);
+}
+
+TEST(Estimate, FitsItsConstants) {
+  const auto space = MakeSpace(Ranges("ab", 8));
+  EstimateModel model(*space, Unwrap(MakeEstimate("a * a + cost * b", "cost=1", *space)));
+  const std::vector<Point> points = space->List(64).value();
+  std::vector<double> logs;
+  logs.reserve(points.size());
+  for (const Point& p : points)
+    logs.push_back(std::log(7 * (std::pow(p[0] + 1, 2) + 5 * (p[1] + 1))));
+  model.Fit(points, logs);
+  EXPECT_NEAR(*AsNumber(model.constants()[0]), 5, 0.25);
+}
+
+TEST(Estimate, RefusalsNameTheField) {
+  const auto space = MakeSpace("parameters { name: 'tile' ints: [1, 2] }");
+  for (const auto& [formula, constants, expected] : std::vector<std::array<const char*, 3>>{
+           {"tiles", "", "estimate.expression the estimate: unknown name 'tiles'; did you mean"},
+           {"tile - 1", "", "must be a positive number, but is '0' with tile=1"},
+           {"1 / (tile - 1)", "", "division by zero"},
+           {"tile * c", "c=0",
+            "estimate.constants the estimate's constants: 'c' must be a positive"},
+           {"tile", "tile=1", "the name 'tile' is used twice"}}) {
+    const absl::Status status = MakeEstimate(formula, constants, *space).status();
+    EXPECT_THAT(FieldOf(status) + " " + MessageOf(status), HasSubstr(expected));
+  }
 }
 
 // The proposals of coordinate search as text, on a kernel whose time is an expression; 0 fails.

@@ -1,1 +1,2 @@
 tuner_test(study_test SOURCES study_test.cc LIBRARIES tuner_study)
+tuner_test(replay_test SOURCES replay_test.cc LIBRARIES tuner_replay ZLIB::ZLIB)

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/status/status.h"
+#include "tuner/replay/replay.h"
 
 namespace tuner {
 
@@ -69,6 +70,8 @@ struct SpaceArguments {
   std::vector<std::string> cases;
 };
 absl::Status SpaceCommand(const CommonArguments& common, const SpaceArguments& arguments);
+
+absl::Status ReplayCommand(const CommonArguments& common, const ReplayOptions& arguments);
 
 struct BestArguments {
   std::string study;

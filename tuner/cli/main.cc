@@ -47,6 +47,7 @@ class CommandLine {
     AddTrials();
     AddProfiles();
     AddStudies();
+    AddReplay();
   }
 
   absl::Status Run(int argc, char** argv) {
@@ -246,6 +247,37 @@ class CommandLine {
     auto [command, arguments] =
         Add("studies", "List the studies in the database", "tuner studies", StudiesCommand);
     command.add_flag("--ready", arguments.ready, "List the studies that come with tuner instead");
+  }
+
+  void AddReplay() {
+    auto [command, arguments] =
+        Add("replay", "Score a strategy on a recorded space; runs nothing",
+            "tuner replay gemm.json.gz --strategy random --trials 200 --seeds 30", ReplayCommand);
+    command.add_option("SPACE", arguments.space, "A Kernel Tuner cache, gzipped or not")
+        ->required();
+    command.add_option("--strategy", arguments.strategy, "Default: bayesian")
+        ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
+    command.add_option("--trials", arguments.trials, "Configurations per run (default: 100)");
+    command.add_option("--seeds", arguments.seeds, "Runs to average (default: 10)");
+    command.add_option("--seed", arguments.first_seed, "The first run's seed (default: 0)")
+        ->check(Number(0, 1e19));
+    command.add_option("--noise", arguments.noise, "Of each timing: 0.03 is 3% (default: 0)");
+    command.add_option("--pending", arguments.pending, "Trials in flight at once (default: 1)");
+    CLI::Option* history =
+        command.add_option("--history", arguments.history, "Stands for an earlier search")
+            ->allow_extra_args(false)
+            ->type_name("SPACE");
+    command
+        .add_option("--history-trials", arguments.history_trials,
+                    "Of each history, only what a search this long saw (default: all of it)")
+        ->needs(history);
+    command.add_flag("--shuffle-history", arguments.shuffle_history, "Make the history misleading")
+        ->needs(history);
+    command.add_option("--estimate", arguments.estimate, "A rough formula for the time")
+        ->type_name("EXPRESSION");
+    command.add_option("--constants", arguments.estimate_constants, "Its unknowns' first guesses")
+        ->type_name("PAIRS");
+    command.add_option("--threads", arguments.threads, "Seeds that run side by side (default: 1)");
   }
 
   CLI::App app_{"Finds the fastest correct configuration of a kernel, and remembers it.", "tuner"};

@@ -1,0 +1,36 @@
+// Results, as strategies and their models take them.
+#pragma once
+
+#include <string>
+
+#include "common/values/value.h"
+
+namespace tuner {
+
+// All that is known about one configuration.
+struct Observation {
+  enum class Kind {
+    kTimed,
+    // It was cut short: it takes at least `time_us`.
+    kLowerBound,
+    // It does not build, is wrong, crashes or hangs.
+    kFailed,
+    // It was given up without a judgement, which teaches nothing.
+    kUnknown,
+  };
+
+  Kind kind = Kind::kUnknown;
+  // Finite and positive for kTimed and kLowerBound.
+  double time_us = 0;
+};
+
+// Another search whose results may say something about this one.
+struct Source {
+  // The same for every result of that search, and for no other.
+  std::string id;
+  Values case_values;
+  bool same_device = true;
+  bool same_revision = true;
+};
+
+}  // namespace tuner
