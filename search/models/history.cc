@@ -62,7 +62,7 @@ size_t HashOf(const Values& configuration) {
 
 }  // namespace
 
-double CaseDistance(const Values& a, const Values& b) {
+double CaseRemoteness(const Values& a, const Values& b) {
   double sum = 0;
   for (const auto& [name, value] : a) {
     const Value* other = b.Find(name);
@@ -75,7 +75,7 @@ double CaseDistance(const Values& a, const Values& b) {
 
 History::Search* History::Admit(const Source& source) {
   if (const auto known = searches_.find(source.id); known != searches_.end()) return &known->second;
-  const double distance = CaseDistance(space_.case_values(), source.case_values) +
+  const double distance = CaseRemoteness(space_.case_values(), source.case_values) +
                           (source.same_device ? 0 : kOtherDevice) +
                           (source.same_revision ? 0 : kOtherRevision);
   if (searches_.size() >= kMaxKept) {

@@ -26,7 +26,7 @@ struct Opinion {
 
 // How unalike two cases are: the distance between the base-2 logarithms of their sizes, lists
 // item by item. Any other difference counts as a factor of four.
-double CaseDistance(const Values& a, const Values& b);
+double CaseRemoteness(const Values& a, const Values& b);
 
 // Keeps the nearest sources, and gives each a model that fills in what it did not measure.
 class History {
