@@ -22,3 +22,8 @@ tuner_part(common_rpc
   SOURCES rpc/rpc.cc rpc/token.cc
   PUBLIC common_files proto_messages gRPC::grpc++
   PRIVATE OpenSSL::Crypto)
+
+tuner_part(common_tables
+  SOURCES tables/csv_table.cc
+  PUBLIC common_files
+  PRIVATE common_values ${CSV_LIBRARY})

@@ -23,14 +23,17 @@ tuner_part(runners_workspace
   PRIVATE common_records)
 
 tuner_part(runners_devices
-  SOURCES devices/devices.cc devices/host_cpu.cc
+  SOURCES devices/accelerators.cc devices/devices.cc devices/hardware.cc devices/host_cpu.cc
+          devices/npu_smi.cc devices/nvidia_smi.cc
   PUBLIC runners_process proto_messages
-  PRIVATE common_records)
+  PRIVATE common_records common_tables PkgConfig::RE2)
 
 tuner_part(runners_profiles
-  SOURCES profiles/profile_reader.cc profiles/samples.cc
+  SOURCES profiles/launches.cc profiles/metric_lines.cc profiles/msprof.cc
+          profiles/operator_tables.cc profiles/profile_reader.cc profiles/profiler_files.cc
+          profiles/samples.cc profiles/swimlane.cc
   PUBLIC runners_process proto_messages
-  PRIVATE common_records)
+  PRIVATE common_records common_tables nlohmann_json::nlohmann_json PkgConfig::RE2)
 
 tuner_part(runners_trial
   SOURCES trial/judge.cc trial/step.cc trial/trial.cc trial/validate.cc

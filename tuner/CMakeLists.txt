@@ -7,7 +7,8 @@ tuner_part(tuner_study
   SOURCES study/case_plan.cc study/cases_file.cc study/revision.cc study/settings.cc
           study/study.cc study/study_file.cc
   PUBLIC tuner_source search_models
-  PRIVATE common_records search_strategies nlohmann_json::nlohmann_json PkgConfig::RE2)
+  PRIVATE common_records runners_profiles search_strategies nlohmann_json::nlohmann_json
+          PkgConfig::RE2)
 
 tuner_part(tuner_loop SOURCES loop/event_loop.cc PRIVATE Boost::headers Threads::Threads)
 

@@ -1,5 +1,6 @@
 # A packed fp32 matmul on one CPU core, against OpenBLAS:  tuner search config.pb
 name: "matmul"
+device_kind: "cpu"
 
 # The cache tile. A tile_k x tile_n piece of B is read from L2 once for each strip of A.
 parameters { name: "tile_m" powers_of_two { min: 32 max: 256 } }

@@ -76,10 +76,17 @@ int Main(int count, char** arguments) {
       ->option_text("DIR");
   app.add_option("--max-work-gib", max_work_gib, "The work folder's size limit (default: 10)")
       ->option_text("GIB");
-  app.add_option("--devices", options.devices,
-                 "CPU slots that run side by side (default: the whole CPU as device 0)")
+  app.add_option(
+         "--devices", options.devices,
+         "Accelerators to offer (default: all); without any, CPU slots that run side by side")
       ->option_text("ID,...")
       ->delimiter(',');
+  app.add_flag("--allow-busy", options.allow_busy, "Offer chips that other processes use");
+  app.add_flag("--allow-unhealthy", options.allow_unhealthy, "Offer chips whose health is not OK");
+  app.add_option("--jobs-per-device", options.jobs_per_device,
+                 "Jobs in flight on each accelerator (default: 2 to 4, by the host's cores)")
+      ->check(CLI::Range(1, 64))
+      ->option_text("N");
   app.add_option("--lock-dir", options.lock_dir,
                  "Holds the devices' locks (default: $TUNER_LOCK_DIR, then /tmp/tuner-locks)")
       ->option_text("DIR");

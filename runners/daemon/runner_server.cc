@@ -66,7 +66,7 @@ class RunnerService final : public v1::Runner::Service {
                         v1::DescribeReply* reply) override {
     return Serve(*context, [&] {
       reply->set_version(Version());
-      for (const Device& device : devices_->all()) *reply->add_devices() = device.description();
+      for (const v1::Device& device : devices_->Describe()) *reply->add_devices() = device;
       return absl::OkStatus();
     });
   }
@@ -189,8 +189,13 @@ absl::StatusOr<std::unique_ptr<RunnerServer>> RunnerServer::Start(const RunnerOp
     if (options.token.empty()) return BadInput("a runner that listens needs a token");
     RETURN_IF_ERROR(CheckListenAddress(options.listen, options.insecure));
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Devices> devices,
-                   Devices::Open(LockDirOf(options), options.devices));
+  const DeviceOptions device_options{
+      .lock_dir = LockDirOf(options),
+      .kind = options.device_kind,
+      .ids = options.devices,
+      .tolerance = {.busy = options.allow_busy, .unhealthy = options.allow_unhealthy},
+      .jobs_per_device = options.jobs_per_device};
+  ASSIGN_OR_RETURN(std::unique_ptr<Devices> devices, Devices::Open(device_options));
   ASSIGN_OR_RETURN(const fs::path work_dir, WorkDirOf(options));
   ASSIGN_OR_RETURN(std::unique_ptr<WorkFolder> folder,
                    WorkFolder::Open(work_dir, options.max_work_bytes));

@@ -26,9 +26,16 @@ struct RunnerOptions {
   std::filesystem::path work_dir;
   // Holds the devices' host-wide locks. Empty is $TUNER_LOCK_DIR, then /tmp/tuner-locks.
   std::filesystem::path lock_dir;
-  // CPU slots, private to this runner, that run side by side. Empty is the host's CPU as one
-  // device.
+  // The runtime ids of the accelerators to offer; where there is none, CPU slots that are private
+  // to this runner and run side by side. Empty is every accelerator, and the CPU as one device.
   std::vector<std::string> devices;
+  // Look for no accelerator of another kind. Empty is every kind.
+  std::string device_kind;
+  // Offer chips that others use, or whose health is not OK.
+  bool allow_busy = false;
+  bool allow_unhealthy = false;
+  // How many jobs each accelerator should have in flight. 0 goes by the host's cores.
+  uint32_t jobs_per_device = 0;
   // Past this size the least recently used builds, caches and blobs leave `work_dir`.
   uint64_t max_work_bytes = uint64_t{10} << 30;
   // Allows `listen` beyond loopback, though the token and all else then travel unencrypted.

@@ -36,12 +36,6 @@ std::string ModelName(const std::string& arch) {
   return fields["model name"].empty() ? arch : fields["model name"];
 }
 
-int64_t UsableCores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-  return sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 int64_t DataCacheBytes(int level, int64_t otherwise) {
   for (int index = 0;; ++index) {
     const fs::path cache = fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}", index);
@@ -72,6 +66,12 @@ VectorUnit WidestVectorUnit() {
 
 }  // namespace
 
+int64_t UsableCores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 v1::Device DescribeHostCpu() {
   utsname system{};
   uname(&system);
@@ -79,8 +79,10 @@ v1::Device DescribeHostCpu() {
   const VectorUnit vector = WidestVectorUnit();
   v1::Device device;
   device.set_id("0");
+  device.set_kind("cpu");
   device.set_model(ModelName(arch));
-  *device.mutable_hardware() = ToWire({{"arch", arch},
+  *device.mutable_hardware() = ToWire({{"kind", device.kind()},
+                                       {"arch", arch},
                                        {"cores", UsableCores()},
                                        {"l1d_bytes", DataCacheBytes(1, kLeastL1dBytes)},
                                        {"l2_bytes", DataCacheBytes(2, kLeastL2Bytes)},

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "common/files/files.h"
@@ -16,6 +17,8 @@ struct Profile {
   Samples samples;
   // The profiler's figures by its own names, in its own units.
   std::map<std::string, double> metrics;
+  // The devices that the profiler says were used.
+  std::set<std::string> device_ids;
 };
 
 // Reads one run of a measure command, from its output or from the files that it leaves.

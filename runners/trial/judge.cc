@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "runners/trial/ascend_texts.h"
+
 namespace tuner {
 namespace {
 
@@ -33,6 +35,11 @@ Judgement ByMissedPattern(const StepReport& report) {
 std::optional<Judgement> JudgeAnyStep(const StepReport& report, v1::Outcome if_timed_out,
                                       v1::Outcome if_keeper_killed) {
   if (report.rule && report.rule->outcome == v1::OUTCOME_OK) return Judgement{};
+  if (report.missing_cann_line &&
+      (!report.rule || report.rule->outcome == v1::OUTCOME_HOST_FAULT)) {
+    return ByLine(v1::OUTCOME_HOST_FAULT, report,
+                  fmt::format("{}; {}", *report.missing_cann_line, kMissingCannAdvice));
+  }
   if (report.rule) return ByLine(report.rule->outcome, report, report.rule->line);
   if (report.setup_failed) {
     Judgement judgement = ByEnding(v1::OUTCOME_HOST_FAULT, report);
@@ -56,7 +63,10 @@ std::optional<Judgement> JudgeAnyRun(const StepReport& report) {
   if (auto judgement = JudgeAnyStep(report, v1::OUTCOME_RUN_TIMEOUT, v1::OUTCOME_PROFILER_FAILED)) {
     return judgement;
   }
+  if (const auto& fault = report.device_fault) return ByLine(fault->outcome, report, fault->line);
   if (report.fail_line) return ByLine(v1::OUTCOME_WRONG_RESULT, report, *report.fail_line);
+  if (const auto& said = report.profiler_complaint)
+    return ByLine(said->outcome, report, said->line);
   return std::nullopt;
 }
 

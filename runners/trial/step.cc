@@ -7,6 +7,8 @@
 #include <cstring>
 #include <deque>
 
+#include "runners/trial/ascend_texts.h"
+
 namespace tuner {
 namespace {
 
@@ -83,6 +85,9 @@ class Findings {
  public:
   explicit Findings(const StepRequest& request) : request_(request) {
     for (const auto& rule : request.job.outcome_rules()) rules_.emplace_back(rule.pattern());
+    if (request.on_ascend) {
+      for (const KnownText& text : kAscendTexts) ascend_texts_.emplace_back(text.pattern);
+    }
     if (request.check == nullptr) return;
     if (!request.check->pass_pattern().empty()) pass_.emplace(request.check->pass_pattern());
     if (!request.check->fail_pattern().empty()) fail_.emplace(request.check->fail_pattern());
@@ -90,6 +95,7 @@ class Findings {
 
   void Read(const Lines& lines) {
     for (LineSearch& rule : rules_) rule.Read(lines);
+    for (LineSearch& text : ascend_texts_) text.Read(lines);
     if (pass_) pass_->Read(lines);
     if (fail_) fail_->Read(lines);
     for (TextSearch* text : {&disk_full_, &compiler_signal_, &undefined_, &error_}) {
@@ -102,6 +108,7 @@ class Findings {
       if (!rules_[index].found()) continue;
       report.rule = {request_.job.outcome_rules(index).outcome(), *rules_[index].found()};
     }
+    AddAscendTexts(report);
     if (pass_ && !pass_->found()) report.missed_pass_pattern = request_.check->pass_pattern();
     if (fail_) report.fail_line = fail_->found();
     report.disk_full_line = disk_full_.found();
@@ -110,6 +117,19 @@ class Findings {
   }
 
  private:
+  void AddAscendTexts(StepReport& report) const {
+    for (size_t index = 0; index < ascend_texts_.size(); ++index) {
+      const KnownText& text = kAscendTexts[index];
+      auto& match = text.explains_wrong_result ? report.device_fault : report.profiler_complaint;
+      if (!match && ascend_texts_[index].found())
+        match = {text.outcome, *ascend_texts_[index].found()};
+    }
+    if (report.ending.Succeeded() && !report.rule && !report.profiler_complaint) return;
+    LineSearch missing_cann(kMissingCannPattern);
+    missing_cann.Read({report.result.output()});
+    report.missing_cann_line = missing_cann.found();
+  }
+
   std::string TellingLine(std::string_view log) const {
     // The linker's own "error:" says only that it failed.
     if (undefined_.found()) return *undefined_.found();
@@ -124,6 +144,7 @@ class Findings {
 
   const StepRequest& request_;
   std::deque<LineSearch> rules_;
+  std::deque<LineSearch> ascend_texts_;
   std::optional<LineSearch> pass_;
   std::optional<LineSearch> fail_;
   TextSearch disk_full_{"No space left on device"};

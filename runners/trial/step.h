@@ -19,6 +19,8 @@ struct StepRequest {
   const v1::Job& job;
   // The patterns to look for, if this step is the one that they apply to.
   const v1::Job::Check* check = nullptr;
+  // Whether to look for the texts of Ascend's runtime and profiler.
+  bool on_ascend = false;
   Environment environment;
   fs::path workspace;
   // A folder of the job's own.
@@ -42,6 +44,11 @@ struct StepReport {
   bool setup_failed = false;
   // The first of the job's rules that matched.
   std::optional<RuleMatch> rule;
+  // The first of kAscendTexts that matched, by whether it explains a wrong result.
+  std::optional<RuleMatch> device_fault;
+  std::optional<RuleMatch> profiler_complaint;
+  // Of a step that failed.
+  std::optional<std::string> missing_cann_line;
   // The pass pattern, if no line matched it.
   std::optional<std::string> missed_pass_pattern;
   // The first line that matched the fail pattern, tells of a full disk, or tells that a signal

@@ -5,6 +5,7 @@
 
 #include "common/rpc/rpc.h"
 #include "runners/process/install_folders.h"
+#include "runners/profiles/metric_lines.h"
 #include "runners/profiles/profile_reader.h"
 #include "runners/trial/judge.h"
 #include "runners/trial/step.h"
@@ -88,6 +89,7 @@ class TrialRun {
   absl::StatusOr<v1::JobResult> Run() {
     absl::Status status = RunSteps();
     if (absl::IsCancelled(status) || IsMissingBlob(status)) return status;
+    RETURN_IF_ERROR(wrong_device_);
     if (!status.ok()) Record({v1::OUTCOME_HOST_FAULT, OneLine(MessageOf(status))});
     if (!Passing() && result_.outcome() != v1::OUTCOME_TOO_SLOW) {
       result_.clear_time_us();
@@ -110,6 +112,12 @@ class TrialRun {
     result_.set_reason(judgement.reason);
   }
 
+  void FailFor(const std::optional<std::string>& broken_limit) {
+    if (!Passing() || !broken_limit) return;
+    Record({v1::OUTCOME_WRONG_RESULT, "check: " + *broken_limit});
+    result_.set_checked(false);
+  }
+
   absl::Status RunSteps() {
     ASSIGN_OR_RETURN(scratch_, host_.folder.ClaimScratch());
     RETURN_IF_ERROR(IsGiven(job_.build().step()) ? FindOrMakeBuild() : CopySource());
@@ -118,6 +126,9 @@ class TrialRun {
     if (IsGiven(job_.prepare())) RETURN_IF_ERROR(Prepare());
     if (!Passing()) return absl::OkStatus();
     RETURN_IF_ERROR(CheckAndMeasure());
+    // A check that was kept for leaders has not had its say.
+    if (result_.checked() || !IsGiven(job_.check().step())) FailFor(metric_lines_.Unreported());
+    metric_lines_.AddTo(result_);
     if (job_.measure().keep_profile_bytes() > 0) SendProfileFiles();
     return absl::OkStatus();
   }
@@ -135,7 +146,11 @@ class TrialRun {
 
   absl::Status FindOrMakeBuild() {
     const std::string key = BuildKey(job_, source_, device_);
-    RETURN_IF_ERROR(TakeWorkspace(key, host_.devices.side_by_side()
+    // Jobs for one accelerator take it in turn anyway, so a second copy would gain them nothing.
+    if (device_.is_accelerator()) {
+      ASSIGN_OR_RETURN(turn_, device_.TakeTurn(key, waiter_));
+    }
+    RETURN_IF_ERROR(TakeWorkspace(key, host_.devices.SideBySide(device_)
                                            ? Workspace::IfBusy::kMakeAnother
                                            : Workspace::IfBusy::kWait));
     const BuildFailure failure(host_.folder, key);
@@ -184,7 +199,9 @@ class TrialRun {
     RETURN_IF_ERROR(WriteNewFile(case_file, job_.case_file()));
     run_environment_ = CleanEnvironment();
     for (const auto& [name, value] : job_.variables()) run_environment_[name] = value;
-    run_environment_["TUNER_DEVICE"] = job_.device_id();
+    run_environment_["TUNER_DEVICE"] = device_.RuntimeId();
+    // CUDA then numbers the cards as nvidia-smi does.
+    if (device_.description().kind() == "gpu") run_environment_["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
     run_environment_["TUNER_CACHE"] = cache;
     run_environment_["TUNER_HARNESS"] = FindInstallFolders().share / "harness";
     run_environment_["TUNER_CASE_FILE"] = case_file;
@@ -216,9 +233,12 @@ class TrialRun {
   absl::Status Check(const Descriptor& lock) {
     ASSIGN_OR_RETURN(StepRequest request, RunRequest("check", job_.check().step(), lock));
     request.check = &job_.check();
+    request.on_ascend = OnAscend();
+    request.on_lines = [&](const Lines& lines) { metric_lines_.Read(lines); };
     ASSIGN_OR_RETURN(const StepReport report, Execute(request));
     Record(JudgeCheck(report));
     result_.set_checked(Passing());
+    FailFor(metric_lines_.BrokenLimit());
     return absl::OkStatus();
   }
 
@@ -232,19 +252,43 @@ class TrialRun {
 
     ASSIGN_OR_RETURN(StepRequest request, RunRequest("measure", job_.measure().step(), lock));
     if (is_check) request.check = &check;
-    request.on_lines = [&](const Lines& lines) { reader->Read(lines); };
+    request.on_ascend = OnAscend();
+    request.on_lines = [&](const Lines& lines) {
+      reader->Read(lines);
+      metric_lines_.Read(lines);
+    };
     request.should_stop = [&] { return client_.cancelled() || slowness.ShouldStop(); };
     ASSIGN_OR_RETURN(const StepReport report, Execute(request));
     Record(JudgeMeasure(report));
     if (is_check) result_.set_checked(Passing());
+    FailFor(metric_lines_.BrokenLimit());
     if (Passing()) {
       const absl::Status read = reader->Finish(OutputFolder("measure"));
       if (!read.ok()) Record({v1::OUTCOME_PROFILER_FAILED, "measure: " + OneLine(MessageOf(read))});
     }
+    wrong_device_ = RequireOwnDevice(profile);
     const Samples& samples = profile.samples;
     result_.set_time_us(Passing() ? samples.MedianUs() : samples.least_us());
     result_.mutable_samples_us()->Add(samples.kept_us().begin(), samples.kept_us().end());
     result_.mutable_metrics()->insert(profile.metrics.begin(), profile.metrics.end());
+    return absl::OkStatus();
+  }
+
+  bool OnAscend() const {
+    return device_.description().kind() == "npu" || job_.measure().has_reader();
+  }
+
+  // The lock does not choose the chip. Where a variable renumbers the chips, a profiler may give
+  // either number.
+  absl::Status RequireOwnDevice(const Profile& profile) const {
+    for (const std::string& id : profile.device_ids) {
+      if (!device_.is_accelerator() || id == device_.RuntimeId() || id == device_.chip().id)
+        continue;
+      return BadInput(
+          "the profile says that the kernel ran on device {}, but the trial holds device {}, so "
+          "others may disturb it and it them. Make the program use $TUNER_DEVICE",
+          OneLine(id), device_.RuntimeId());
+    }
     return absl::OkStatus();
   }
 
@@ -334,8 +378,12 @@ class TrialRun {
   Waiter waiter_;
   std::unique_ptr<Claim> scratch_;
   std::unique_ptr<Claim> cache_;
+  // Outlasts the workspace, so that the next in turn finds that free.
+  Device::Turn turn_;
   std::unique_ptr<Workspace> workspace_;
   Environment run_environment_;
+  MetricLines metric_lines_{job_.check()};
+  absl::Status wrong_device_;
   v1::JobResult result_;
 };
 

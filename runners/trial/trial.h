@@ -24,8 +24,9 @@ struct Client {
   std::function<bool()> cancelled;
 };
 
-// Returns once the job's processes are gone. The only errors are kInvalidArgument, kCancelled and
-// a missing blob; any other trouble of ours is the outcome `host_fault`. Jobs may run at once.
+// Returns once the job's processes are gone. The only errors are kCancelled, a missing blob, and
+// kInvalidArgument for a bad job or one that ran on another device than its own; any other trouble
+// of ours is the outcome `host_fault`. Jobs may run at once.
 absl::StatusOr<v1::JobResult> RunJob(const v1::Job& job, const Host& host, const Client& client);
 
 }  // namespace tuner

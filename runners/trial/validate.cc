@@ -6,6 +6,7 @@
 
 #include "common/values/value.h"
 #include "runners/process/output.h"
+#include "runners/profiles/profiler_files.h"
 
 namespace tuner {
 namespace {
@@ -72,6 +73,9 @@ absl::Status ValidateJob(const v1::Job& job) {
   RETURN_IF_ERROR(ValidatePattern("fail_pattern", job.check().fail_pattern()));
   RETURN_IF_ERROR(ValidateThreshold("only_below_us", job.check().only_below_us()));
   RETURN_IF_ERROR(ValidateThreshold("too_slow_us", job.measure().too_slow_us()));
+  if (job.measure().has_reader()) {
+    RETURN_IF_ERROR(WithContext(CheckReader(job.measure().reader()), "reader"));
+  }
   if (job.outcome_rules_size() > kMaxRules) return BadInput("outcome_rules: over {}", kMaxRules);
   for (const auto& rule : job.outcome_rules()) RETURN_IF_ERROR(ValidateRule(rule));
   return absl::OkStatus();

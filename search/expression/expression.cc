@@ -389,7 +389,11 @@ const std::vector<std::string>& Expression::names() const { return syntax_->name
 absl::Status Expression::CheckNames(const std::vector<std::string>& known) const {
   for (const std::string& name : names()) {
     if (std::ranges::find(known, name) == known.end()) {
-      return BadInput("unknown name '{}'{}", name, DidYouMean(name, known));
+      const char* lacking =
+          name.starts_with("hw.")
+              ? ": the device's description lacks it, and the study's `hardware` can give it"
+              : "";
+      return BadInput("unknown name '{}'{}{}", name, lacking, DidYouMean(name, known));
     }
   }
   return absl::OkStatus();

@@ -3,3 +3,5 @@ tuner_test(runners_test
   LIBRARIES runners_daemon runners_trial common_records)
 add_dependencies(runners_test tuner-runner)
 target_compile_definitions(runners_test PRIVATE TUNER_RUNNER="$<TARGET_FILE:tuner-runner>")
+set_source_files_properties(runner_fixture.cc PROPERTIES
+  COMPILE_DEFINITIONS TUNER_NO_DEVICES="${PROJECT_SOURCE_DIR}/tests/stand_ins/no_devices")

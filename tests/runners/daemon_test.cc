@@ -86,7 +86,7 @@ TEST_F(DaemonTest, DescribesTheHostsCpuInProcessWithNoToken) {
   EXPECT_NE(reply.devices(0).model(), "");
   const Values hardware = FromWire(reply.devices(0).hardware());
   EXPECT_THAT(hardware.Names(),
-              testing::ElementsAre("arch", "cores", "l1d_bytes", "l2_bytes", "l3_bytes",
+              testing::ElementsAre("kind", "arch", "cores", "l1d_bytes", "l2_bytes", "l3_bytes",
                                    "vector_bytes", "vector_registers"));
   EXPECT_GE(std::get<int64_t>(*hardware.Find("l1d_bytes")), 16 << 10);
 }

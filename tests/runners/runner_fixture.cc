@@ -12,6 +12,19 @@
 
 namespace tuner {
 
+namespace {
+
+// Before any runner starts, so that none finds the host's real accelerators.
+class NoAccelerators : public testing::Environment {
+  void SetUp() override {
+    const fs::path tools = TUNER_NO_DEVICES;
+    setenv("PATH", fmt::format("{}:{}", tools.native(), std::getenv("PATH")).c_str(), 1);
+  }
+};
+const auto* const kNoAccelerators = testing::AddGlobalTestEnvironment(new NoAccelerators);
+
+}  // namespace
+
 bool Eventually(const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   while (!condition()) {

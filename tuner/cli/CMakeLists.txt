@@ -2,6 +2,7 @@ add_executable(tuner_program
   best_command.cc
   init_command.cc
   inputs.cc
+  inspect_command.cc
   json.cc
   main.cc
   output.cc
@@ -18,6 +19,7 @@ set_target_properties(tuner_program PROPERTIES OUTPUT_NAME tuner)
 # Nothing here is hot, and CLI11 and nlohmann-json are slow to optimise.
 target_compile_options(tuner_program PRIVATE -O1)
 target_link_libraries(tuner_program PRIVATE
-  common_rpc runners_devices runners_process tuner_answers tuner_replay tuner_init tuner_scheduler
+  common_rpc runners_devices runners_process runners_profiles
+  tuner_answers tuner_init tuner_replay tuner_scheduler
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS tuner_program)

@@ -27,6 +27,9 @@ struct RunnerArguments {
   std::optional<double> wait_seconds;
   std::string work_dir;
   std::vector<std::string> devices;
+  bool allow_busy = false;
+  bool allow_unhealthy = false;
+  uint32_t jobs_per_device = 0;
 };
 
 struct InitArguments {
@@ -67,11 +70,22 @@ absl::Status TryCommand(const CommonArguments& common, const TryArguments& argum
 
 struct SpaceArguments {
   std::string file;
+  std::string device_model;
   std::vector<std::string> cases;
 };
 absl::Status SpaceCommand(const CommonArguments& common, const SpaceArguments& arguments);
 
 absl::Status ReplayCommand(const CommonArguments& common, const ReplayOptions& arguments);
+
+struct InspectArguments {
+  std::string path;
+  // As in a study's reader.
+  std::string format;
+  std::vector<std::string> kernels;
+  std::optional<uint32_t> active_steps;
+  uint32_t skip_calls = 0;
+};
+absl::Status InspectCommand(const CommonArguments& common, const InspectArguments& arguments);
 
 struct BestArguments {
   std::string study;

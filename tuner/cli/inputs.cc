@@ -33,10 +33,15 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const std::string& argume
   return Study::Load(file);
 }
 
-absl::StatusOr<Runners> ConnectRunners(const RunnerArguments& arguments) {
+absl::StatusOr<Runners> ConnectRunners(const RunnerArguments& arguments, const Study& study) {
   return Runners::Connect({.addresses = arguments.addresses,
                            .token_file = arguments.token_file,
-                           .local = {.work_dir = arguments.work_dir, .devices = arguments.devices},
+                           .device_kind = study.settings.device_kind(),
+                           .local = {.work_dir = arguments.work_dir,
+                                     .devices = arguments.devices,
+                                     .allow_busy = arguments.allow_busy,
+                                     .allow_unhealthy = arguments.allow_unhealthy,
+                                     .jobs_per_device = arguments.jobs_per_device},
                            .wait_seconds = arguments.wait_seconds},
                           PrintNotice);
 }

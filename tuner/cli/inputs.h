@@ -18,6 +18,7 @@ std::map<std::string, fs::path> ReadyStudies();
 // A file, a folder that holds config.pb, or the name of a ready study.
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const std::string& argument);
 
-absl::StatusOr<Runners> ConnectRunners(const RunnerArguments& arguments);
+// With the devices of the kind that the study asks for.
+absl::StatusOr<Runners> ConnectRunners(const RunnerArguments& arguments, const Study& study);
 
 }  // namespace tuner

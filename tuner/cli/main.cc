@@ -43,6 +43,7 @@ class CommandLine {
     AddSearch();
     AddTry();
     AddSpace();
+    AddInspect();
     AddBest();
     AddTrials();
     AddProfiles();
@@ -132,6 +133,17 @@ class CommandLine {
                   "Local devices to use; on a CPU, slots that run side by side")
         ->delimiter(',')
         ->excludes(remote);
+    command.add_flag("--allow-busy", runners.allow_busy, "Use local chips that others use")
+        ->excludes(remote);
+    command
+        .add_flag("--allow-unhealthy", runners.allow_unhealthy,
+                  "Use local chips whose health is not OK")
+        ->excludes(remote);
+    command
+        .add_option("--jobs-per-device", runners.jobs_per_device,
+                    "Jobs in flight on each local accelerator (default: 2 to 4, by the cores)")
+        ->check(Number(1, 64))
+        ->excludes(remote);
   }
 
   void AddInit() {
@@ -197,6 +209,24 @@ class CommandLine {
             "tuner space config.pb", SpaceCommand);
     AddStudyFile(command, arguments.file);
     AddCases(command, arguments.cases);
+    command
+        .add_option("--device", arguments.device_model,
+                    "Count for this model, such as Ascend910B3, instead of this host's device")
+        ->type_name("MODEL");
+  }
+
+  void AddInspect() {
+    auto [command, arguments] = Add(
+        "inspect", "Read a profiler's folder or file, or saved output of `npu-smi info`",
+        "tuner inspect OPPROF_20260129172950_PNLLYTYKBIKUXXWZ --kernel 'Matmul*'", InspectCommand);
+    command.add_option("PATH", arguments.path, "The folder or file")->required();
+    command.add_option("--format", arguments.format, "A reader's name (default: by the files)");
+    AddRepeatable(command, "--kernel", arguments.kernels, "GLOB",
+                  "The kernels of one call, whose times are summed; '*' is all");
+    command.add_option("--active-steps", arguments.active_steps, "Steps recorded (default: 5)")
+        ->check(Number(1));
+    command.add_option("--skip-calls", arguments.skip_calls, "Leave out the first calls")
+        ->check(Number(0));
   }
 
   void AddBest() {

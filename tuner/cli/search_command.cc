@@ -39,7 +39,7 @@ absl::Status SearchCommand(const CommonArguments& common, const SearchArguments&
   ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
   ASSIGN_OR_RETURN(const SearchOptions options, ChooseOptions(study->settings, common, arguments));
   ASSIGN_OR_RETURN(std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
-  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(arguments.runners));
+  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(arguments.runners, *study));
   Planner planner(*study, std::move(cases));
   // A bad study makes no database.
   for (const auto& [runner, device] : runners.devices) {

@@ -3,6 +3,8 @@
 #include "common/values/pairs.h"
 #include "common/values/text.h"
 #include "common/values/wire.h"
+#include "runners/devices/accelerators.h"
+#include "runners/devices/hardware.h"
 #include "runners/devices/host_cpu.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/inputs.h"
@@ -19,6 +21,25 @@ struct CountedCase {
   CasePlan plan;
   Census census;
 };
+
+// The model that is named, or else what a search on this host would use.
+absl::StatusOr<v1::Device> ChooseDevice(const std::string& kind, const std::string& model) {
+  if (!model.empty()) {
+    const v1::Device cpu = DescribeHostCpu();
+    ASSIGN_OR_RETURN(v1::Device device,
+                     model == "cpu" || model == cpu.model() ? cpu : DescribeModel(model));
+    if (kind.empty() || kind == device.kind()) return device;
+    return BadInput(R"(the study's device_kind is "{}", and that of {} is "{}")", kind,
+                    device.model(), device.kind());
+  }
+  ASSIGN_OR_RETURN(const Accelerators accelerators, FindAccelerators(kind));
+  if (!accelerators.found.empty()) return accelerators.found.front().description;
+  for (const v1::Device& failure : accelerators.failures) PrintNotice(failure.unusable_reason());
+  if (kind.empty() || kind == "cpu") return DescribeHostCpu();
+  return BadInput(
+      R"(the study's device_kind is "{}", and this host has none; name a model, as in --device {})",
+      kind, kind == "npu" ? "Ascend910B3" : "H200");
+}
 
 Json CountJson(double count) {
   return count < std::ldexp(1, 63) ? Json(std::llround(count)) : Json(count);
@@ -116,7 +137,8 @@ void PrintAsText(const Study& study, const v1::Device& device,
 absl::Status SpaceCommand(const CommonArguments& common, const SpaceArguments& arguments) {
   ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
   ASSIGN_OR_RETURN(const std::vector<StudyCase> selected, study->SelectCases(arguments.cases));
-  const v1::Device device = DescribeHostCpu();
+  ASSIGN_OR_RETURN(const v1::Device device,
+                   ChooseDevice(study->settings.device_kind(), arguments.device_model));
   std::vector<CountedCase> cases;
   absl::Status emptiness;
   for (const StudyCase& one : selected) {

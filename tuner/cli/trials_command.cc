@@ -155,6 +155,15 @@ absl::Status TrialsCommand(const CommonArguments& common, const TrialsArguments&
     trials.push_back(trial);
   }));
   if (arguments.fastest) {
+    const auto other =
+        std::ranges::adjacent_find(trials, std::not_equal_to(), &v1::Trial::timing_method);
+    if (other != trials.end()) {
+      return BadInput(
+          "times by {} and by {} cannot be ranked together; choose with --revision {} or {}",
+          other[0].timing_method(), other[1].timing_method(),
+          other[0].key().revision().substr(0, kShortId),
+          other[1].key().revision().substr(0, kShortId));
+    }
     std::ranges::stable_sort(trials, {}, &v1::Trial::time_us);
     trials.resize(std::min(trials.size(), *arguments.fastest));
   }

@@ -39,6 +39,21 @@ absl::StatusOr<Attempt> PlanAttempt(const Study& study, const StudyCase& study_c
                   .keep_profile = true}};
 }
 
+absl::Status RecallLimits(const StoreClient& store, const CasePlan& plan, const Task& task,
+                          Recorder& recorder) {
+  if (!recorder.LacksLimits(plan, task)) return absl::OkStatus();
+  v1::ListTrialsRequest request;
+  *request.mutable_key() = recorder.KeyOf(plan.study_case().values);
+  RETURN_IF_ERROR(
+      store.ForEachTrial(request, [&](const auto& trial) { recorder.Learn(plan, trial); }));
+  if (recorder.LacksLimits(plan, task)) {
+    PrintNotice(
+        "check.limits needs the baseline, which has not run on this case, so this trial is "
+        "unverified");
+  }
+  return absl::OkStatus();
+}
+
 void PrintTrial(const v1::Trial& trial, const std::string& workspace, bool as_json) {
   if (as_json) {
     Json json = ToJson(trial);
@@ -62,7 +77,7 @@ void PrintTrial(const v1::Trial& trial, const std::string& workspace, bool as_js
 absl::Status TryCommand(const CommonArguments& common, const TryArguments& arguments) {
   ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
   ASSIGN_OR_RETURN(const std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
-  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(arguments.runners));
+  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(arguments.runners, *study));
   Fleet::Device device{.runner = runners.devices[0].first,
                        .description = runners.devices[0].second};
   std::vector<Attempt> attempts;
@@ -75,11 +90,12 @@ absl::Status TryCommand(const CommonArguments& common, const TryArguments& argum
                    AskToolchain(*device.runner, device.description, *study, ShowEvent));
   v1::Search search;
   search.set_purpose(v1::PURPOSE_TRY);
-  ASSIGN_OR_RETURN(const Recorder recorder,
+  ASSIGN_OR_RETURN(Recorder recorder,
                    Recorder::Begin(*store, *study, device, search, common.command_line));
 
   absl::Status result;
   for (const auto& [plan, task] : attempts) {
+    RETURN_IF_ERROR(RecallLimits(*store, plan, task, recorder));
     ASSIGN_OR_RETURN(Work work, recorder.WorkFor(plan, task, device));
     work.job.set_stream_output(true);
     work.job.set_keep_workspace(arguments.keep_workspace);

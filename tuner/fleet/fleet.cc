@@ -12,12 +12,15 @@ using Seconds = std::chrono::duration<double>;
 // A lost runner is cheap to ask again. One with a host fault answers, and then wastes a job.
 constexpr Seconds kShortestPause(0.5);
 constexpr Seconds kLongestPause(30);
+// Asking again runs the drivers' tools.
+constexpr Seconds kPauseWithoutDevice(5);
+constexpr uint32_t kMostJobsAtOnce = 64;
 
 }  // namespace
 
 Fleet::Fleet(EventLoop& loop, const Runners& runners, const Study& study, Listener& listener,
              Seconds wait)
-    : loop_(loop), study_(study), listener_(listener), wait_(wait) {
+    : loop_(loop), study_(study), listener_(listener), wait_(wait), notices_(runners.notices) {
   for (const auto& client : runners.clients) members_.push_back({.client = client.get()});
 }
 
@@ -36,12 +39,11 @@ void Fleet::Join(Member& member) {
   member.state = Member::kJoining;
   const auto greet = [this, &runner = *member.client]() -> absl::StatusOr<Greeting> {
     Greeting greeting;
-    ASSIGN_OR_RETURN(greeting.description, runner.Describe());
-    if (greeting.description.devices().empty()) {
-      return Error(absl::StatusCode::kUnavailable, "runner {} has no free device", runner.name());
-    }
+    ASSIGN_OR_RETURN(const v1::DescribeReply reply, runner.Describe());
+    greeting.offer = ChooseDevices(runner.name(), reply, study_.settings.device_kind());
+    if (!greeting.offer.status.ok()) return greeting;
     ASSIGN_OR_RETURN(greeting.toolchain,
-                     AskToolchain(runner, greeting.description.devices(0), study_, NoticeSink()));
+                     AskToolchain(runner, greeting.offer.devices[0], study_, NoticeSink()));
     return greeting;
   };
   loop_.InBackground([this, &member, greet] {
@@ -53,8 +55,15 @@ void Fleet::Admit(Member& member, const absl::StatusOr<Greeting>& greeting) {
   if (cancelled_) return;
   if (absl::IsUnavailable(greeting.status())) return Rest(member, MessageOf(greeting.status()));
   if (!greeting.ok()) return listener_.OnFailure(greeting.status());
+  if (!greeting->offer.status.ok()) {
+    member.pause = std::max(member.pause, kPauseWithoutDevice);
+    return Rest(member, MessageOf(greeting->offer.status));
+  }
+  for (const std::string& notice : greeting->offer.notices) {
+    if (notices_.insert(notice).second) listener_.OnNotice(notice);
+  }
   member.state = Member::kLeftOut;
-  for (const v1::Device& description : greeting->description.devices()) {
+  for (const v1::Device& description : greeting->offer.devices) {
     const auto known = std::ranges::find_if(devices_, [&](const Device& device) {
       return device.runner == member.client && device.description.id() == description.id();
     });
@@ -112,19 +121,22 @@ void Fleet::GiveUpIfNoneLeft() {
 
 std::vector<Fleet::Device*> Fleet::IdleDevices() {
   std::vector<Device*> idle;
-  for (Device& device : devices_) {
-    if (device.usable && !device.busy && !cancelled_) idle.push_back(&device);
+  for (uint32_t load = 0; load < kMostJobsAtOnce && !cancelled_; ++load) {
+    for (Device& device : devices_) {
+      const uint32_t room = std::max(device.description.jobs_at_once(), 1U);
+      if (device.usable && device.jobs <= load && load < room) idle.push_back(&device);
+    }
   }
   return idle;
 }
 
 void Fleet::Run(Device& device, Work work, std::function<void(JobReport)> done) {
-  device.busy = true;
+  ++device.jobs;
   work.job.set_device_id(device.description.id());
   Member& member = *std::ranges::find(members_, device.runner, &Member::client);
   const auto finish = [this, &device, &member,
                        done = std::move(done)](const absl::StatusOr<JobReport>& report) {
-    device.busy = false;
+    --device.jobs;
     if (absl::IsCancelled(report.status())) return;
     if (!report.ok()) return listener_.OnFailure(report.status());
     done(*report);

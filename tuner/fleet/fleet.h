@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,8 @@ class Fleet {
     v1::Device description;
     std::string toolchain;
     bool usable = false;
-    bool busy = false;
+    // Those in flight: building, waiting for the device or using it.
+    uint32_t jobs = 0;
   };
 
   class Listener {
@@ -42,6 +44,7 @@ class Fleet {
         std::chrono::duration<double> wait);
 
   void Start();
+  // Each device once for every job that it has room for, the least loaded first.
   // The addresses of devices stay the same for as long as the fleet lives.
   std::vector<Device*> IdleDevices();
   // `done` is not called for a job that is cancelled, or that fails the search.
@@ -59,7 +62,7 @@ class Fleet {
   };
 
   struct Greeting {
-    v1::DescribeReply description;
+    Offer offer;
     std::string toolchain;
   };
 
@@ -75,6 +78,8 @@ class Fleet {
   std::chrono::duration<double> wait_;
   std::vector<Member> members_;
   std::deque<Device> devices_;
+  // What has been said about the devices that are left alone.
+  std::set<std::string> notices_;
   // Since when no runner has been able to finish a job.
   std::optional<std::chrono::steady_clock::time_point> stalled_since_;
   bool cancelled_ = false;

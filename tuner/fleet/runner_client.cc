@@ -15,7 +15,8 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr seconds kDescribeDeadline(10);
+// The runner asks the drivers' tools, which can be slow.
+constexpr seconds kDescribeDeadline(30);
 constexpr seconds kTransferDeadline = std::chrono::hours(1);
 // The runner keeps each step's deadline; a job may also wait long for its device.
 constexpr seconds kJobDeadline = std::chrono::days(30);

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <set>
 #include <thread>
 
@@ -22,7 +23,9 @@ constexpr int kHighestPort = 65535;
 absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeClients(const RunnerChoice& choice) {
   std::vector<std::unique_ptr<RunnerClient>> clients;
   if (choice.addresses.empty()) {
-    ASSIGN_OR_RETURN(clients.emplace_back(), RunnerClient::StartLocal(choice.local));
+    RunnerOptions options = choice.local;
+    options.device_kind = choice.device_kind;
+    ASSIGN_OR_RETURN(clients.emplace_back(), RunnerClient::StartLocal(options));
     return clients;
   }
   if (choice.token_file.empty()) return BadInput("--runner needs --token-file");
@@ -56,6 +59,7 @@ absl::StatusOr<Runners> Runners::Connect(const RunnerChoice& choice,
       std::chrono::steady_clock::now() + std::chrono::duration<double>(wait_seconds);
   for (bool first = true;; first = false) {
     absl::Status unreachable;
+    absl::Status lacking;
     for (const auto& client : runners.clients) {
       const absl::StatusOr<v1::DescribeReply> reply = client->Describe();
       if (absl::IsUnavailable(reply.status())) {
@@ -63,18 +67,61 @@ absl::StatusOr<Runners> Runners::Connect(const RunnerChoice& choice,
         continue;
       }
       RETURN_IF_ERROR(reply.status());
-      for (const v1::Device& device : reply->devices()) {
+      const Offer offer = ChooseDevices(client->name(), *reply, choice.device_kind);
+      lacking.Update(offer.status);
+      if (!offer.status.ok()) continue;
+      for (const v1::Device& device : offer.devices)
         runners.devices.emplace_back(client.get(), device);
+      for (const std::string& notice : offer.notices) {
+        if (runners.notices.insert(notice).second) notify(notice);
       }
     }
     if (!runners.devices.empty()) return runners;
-    if (unreachable.ok()) return absl::UnavailableError("no runner has a device to offer");
+    if (unreachable.ok()) return lacking;
     if (std::chrono::steady_clock::now() >= deadline) return unreachable;
     if (first && wait_seconds > kFirstWaitSeconds) {
       notify(fmt::format("{}; waiting up to {} s", MessageOf(unreachable), wait_seconds));
     }
     std::this_thread::sleep_for(kRetryPause);
   }
+}
+
+Offer ChooseDevices(const std::string& runner, const v1::DescribeReply& reply,
+                    const std::string& device_kind) {
+  const auto kind_of = [](const v1::Device& one) {
+    return one.kind().empty() ? "cpu" : one.kind();
+  };
+  const bool has_accelerator = std::ranges::any_of(reply.devices(), [&](const v1::Device& one) {
+    return kind_of(one) != "cpu" && !one.id().empty();
+  });
+  Offer offer;
+  for (const v1::Device& device : reply.devices()) {
+    const std::string kind = kind_of(device);
+    if (device_kind.empty() ? has_accelerator && kind == "cpu" : kind != device_kind) continue;
+    if (device.unusable_reason().empty()) {
+      offer.devices.push_back(device);
+      continue;
+    }
+    const std::string what =
+        device.id().empty()
+            ? fmt::format("cannot list its {}s", absl::AsciiStrToUpper(kind))
+            : fmt::format("leaves device {} ({}) alone", device.id(), device.model());
+    offer.notices.push_back(
+        fmt::format("runner {} {}: {}", runner, what, device.unusable_reason()));
+  }
+  if (!offer.devices.empty()) return offer;
+  std::string message = fmt::format("runner {} has no device that can be used", runner);
+  if (offer.notices.empty() && !device_kind.empty()) {
+    message = fmt::format("the study's device_kind is \"{}\", and runner {} has no {}", device_kind,
+                          runner, absl::AsciiStrToUpper(device_kind));
+    if (device_kind != "cpu") {
+      message += fmt::format(": {} is not on its PATH, or lists none",
+                             device_kind == "npu" ? "npu-smi" : "nvidia-smi");
+    }
+  }
+  for (const std::string& notice : offer.notices) message += "\n" + notice;
+  offer.status = absl::UnavailableError(message);
+  return offer;
 }
 
 absl::StatusOr<std::string> AskToolchain(RunnerClient& runner, const v1::Device& device,

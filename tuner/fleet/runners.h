@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct RunnerChoice {
   // HOST:PORT each. With none, a runner starts inside this process.
   std::vector<std::string> addresses;
   fs::path token_file;
+  // As in the study.
+  std::string device_kind;
   // Of the runner inside this process.
   RunnerOptions local;
   // How long to wait once no remote runner is left, or for the first one.
@@ -23,14 +26,29 @@ struct RunnerChoice {
 };
 
 struct Runners {
-  // Waits until at least one answers. One that refuses the token is an error.
+  // Waits until at least one offers a device. One that refuses the token is an error.
   static absl::StatusOr<Runners> Connect(const RunnerChoice& choice,
                                          const std::function<void(const std::string&)>& notify);
 
   std::vector<std::unique_ptr<RunnerClient>> clients;
-  // The devices of those that answered, each with its runner.
+  // The devices that the study can use, of those that answered, each with its runner.
   std::vector<std::pair<RunnerClient*, v1::Device>> devices;
+  // What has been said about the devices that are left alone.
+  std::set<std::string> notices;
 };
+
+// What a study can use of one runner.
+struct Offer {
+  std::vector<v1::Device> devices;
+  // Why each of the other devices of that kind is left alone.
+  std::vector<std::string> notices;
+  // kUnavailable, with those reasons, if there is no device.
+  absl::Status status;
+};
+
+// An empty `device_kind` is the runner's accelerators, or its CPU if it has none.
+Offer ChooseDevices(const std::string& runner, const v1::DescribeReply& reply,
+                    const std::string& device_kind);
 
 // Runs the study's toolchain command, if it has one, and gives its output. kUnavailable, with the
 // command and its output, if it fails there.

@@ -3,16 +3,19 @@
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "common/records/outcome.h"
 #include "common/records/stamps.h"
 #include "common/values/text.h"
 #include "common/values/wire.h"
+#include "tuner/study/settings.h"
 
 namespace tuner {
 namespace {
 
 constexpr size_t kChangesNamed = 10;
-constexpr const char* kTimingMethod = "time_us lines";
 
 std::string FirstLine(const std::string& text) { return text.substr(0, text.find('\n')); }
 
@@ -49,6 +52,25 @@ v1::Key Recorder::KeyOf(const Values& case_values) const {
   return key;
 }
 
+void Recorder::Learn(const CasePlan& plan, const v1::Trial& trial) {
+  const auto& wanted = plan.study().settings.check().limits();
+  if (wanted.empty() || trial.outcome() != v1::OUTCOME_OK ||
+      FromWire(trial.configuration()) != plan.baseline())
+    return;
+  std::map<std::string, double> limits;
+  for (const v1::MetricLimit& limit : wanted) {
+    const auto value = trial.metrics().find(limit.metric());
+    if (value == trial.metrics().end()) return;
+    limits[limit.metric()] = std::max(limit.times_baseline() * value->second, limit.at_least());
+  }
+  limits_.emplace(plan.study_case().values.Identity(), std::move(limits));
+}
+
+bool Recorder::LacksLimits(const CasePlan& plan, const Task& task) const {
+  return !plan.study().settings.check().limits().empty() && task.configuration != plan.baseline() &&
+         !limits_.contains(plan.study_case().values.Identity());
+}
+
 absl::StatusOr<Work> Recorder::WorkFor(const CasePlan& plan, const Task& task,
                                        const Fleet::Device& device) const {
   ASSIGN_OR_RETURN(Work work, task.purpose == v1::PURPOSE_REFERENCE
@@ -67,7 +89,16 @@ absl::StatusOr<Work> Recorder::WorkFor(const CasePlan& plan, const Task& task,
   job.mutable_build()->set_ignore_cache(task.rebuild);
   // After its failure the user has mended the host, not the study.
   job.mutable_build()->set_ignore_cached_failure(task.configuration == plan.baseline());
-  if (job.has_check()) job.mutable_check()->set_only_below_us(task.check_below_us);
+  if (job.has_check()) {
+    job.mutable_check()->set_only_below_us(task.check_below_us);
+    const auto known = limits_.find(plan.study_case().values.Identity());
+    const bool is_bound = known != limits_.end() && task.configuration != plan.baseline();
+    // The baseline need only report them.
+    for (const v1::MetricLimit& limit : settings.check().limits()) {
+      (*job.mutable_check()->mutable_metric_limits())[limit.metric()] =
+          is_bound ? known->second.at(limit.metric()) : std::numeric_limits<double>::infinity();
+    }
+  }
   job.mutable_measure()->set_too_slow_us(task.too_slow_us);
   job.mutable_measure()->set_too_slow_samples(settings.too_slow().samples());
   if (task.keep_profile) {
@@ -90,10 +121,10 @@ v1::Trial Recorder::TrialOf(const CasePlan& plan, const Task& task, const Fleet:
   trial.set_purpose(task.purpose);
   trial.set_time_us(result.time_us());
   *trial.mutable_samples_us() = result.samples_us();
-  trial.set_checked(result.checked());
+  trial.set_checked(result.checked() && !LacksLimits(plan, task));
   trial.set_reason(result.reason());
   trial.set_search_id(search_.id());
-  trial.set_timing_method(kTimingMethod);
+  trial.set_timing_method(TimingMethodOf(plan.study().settings.measure()));
   trial.set_runner(device.runner->name());
   trial.set_device_id(device.description.id());
   trial.set_finished_unix_us(NowUnixUs());

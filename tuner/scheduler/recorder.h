@@ -1,6 +1,7 @@
 // Turns tasks into jobs, and their results into stored records, for one run on one device model.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,12 @@ class Recorder {
   const v1::Search& search() const { return search_; }
   v1::Key KeyOf(const Values& case_values) const;
 
+  // Takes the case's trials, oldest first. The first in which the baseline succeeded sets the
+  // study's limits on metrics.
+  void Learn(const CasePlan& plan, const v1::Trial& trial);
+  // Whether the study has limits that the baseline has yet to set, and this is not the baseline.
+  bool LacksLimits(const CasePlan& plan, const Task& task) const;
+
   absl::StatusOr<Work> WorkFor(const CasePlan& plan, const Task& task,
                                const Fleet::Device& device) const;
   v1::Trial TrialOf(const CasePlan& plan, const Task& task, const Fleet::Device& device,
@@ -36,6 +43,8 @@ class Recorder {
 
   const StoreClient* store_;
   v1::Search search_;
+  // By the case's identity, and then by metric.
+  std::map<std::string, std::map<std::string, double>> limits_;
 };
 
 // Lines that say why the trials of the last search on this model do not count for this one, naming

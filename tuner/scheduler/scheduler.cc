@@ -165,7 +165,10 @@ class Scheduler : public Fleet::Listener {
     CaseSearch& search = target.cases.emplace_back(plan, std::move(strategy), options_, notify);
     v1::ListTrialsRequest request;
     *request.mutable_key() = target.recorder.KeyOf(plan.study_case().values);
-    RETURN_IF_ERROR(store_.ForEachTrial(request, [&](const auto& trial) { search.Recall(trial); }));
+    RETURN_IF_ERROR(store_.ForEachTrial(request, [&](const auto& trial) {
+      target.recorder.Learn(plan, trial);
+      search.Recall(trial);
+    }));
     ASSIGN_OR_RETURN(const v1::Leaders leaders, store_.GetLeaders(request.key(), 0));
     search.Start(leaders.has_verdict() ? std::optional(leaders.verdict()) : std::nullopt);
     if (time_is_up_) search.TimeIsUp();
@@ -246,6 +249,7 @@ class Scheduler : public Fleet::Listener {
     ASSIGN_OR_RETURN(Work work, target.recorder.WorkFor(search.plan(), task, device));
     fleet_.Run(device, std::move(work), [=, this, &device, &target, &search](const auto& report) {
       const v1::Trial trial = target.recorder.TrialOf(search.plan(), task, device, report);
+      target.recorder.Learn(search.plan(), trial);
       const CaseSearch::Consequence consequence = search.Complete(task, trial);
       const absl::Status stored = target.recorder.Store(trial, report, consequence.set_aside);
       if (!stored.ok()) return OnFailure(stored);

@@ -6,6 +6,7 @@
 #include "common/records/outcome.h"
 #include "common/status/suggest.h"
 #include "common/values/pairs.h"
+#include "tuner/study/settings.h"
 
 namespace tuner {
 namespace {
@@ -19,6 +20,13 @@ v1::Step StepOf(const auto& command) {
   step.set_command(command.command());
   step.set_timeout_seconds(command.timeout_seconds());
   return step;
+}
+
+v1::Job::Measure MeasureOf(const v1::Measure& written) {
+  v1::Job::Measure measure;
+  *measure.mutable_step() = StepOf(written);
+  if (written.has_reader()) *measure.mutable_reader() = written.reader();
+  return measure;
 }
 
 v1::Job JobInSource(const Study& study) {
@@ -212,7 +220,7 @@ Work CasePlan::MakeWork(const Values& scope, const FileTexts& files) const {
     check.set_pass_pattern(settings.check().pass_pattern());
     check.set_fail_pattern(settings.check().fail_pattern());
   }
-  *job.mutable_measure()->mutable_step() = StepOf(settings.measure());
+  *job.mutable_measure() = MeasureOf(settings.measure());
   for (const v1::OutcomePattern& written : settings.outcome_patterns()) {
     v1::Job::OutcomeRule& rule = *job.add_outcome_rules();
     rule.set_pattern(written.pattern());
@@ -234,9 +242,10 @@ absl::StatusOr<Work> CasePlan::TrialWork(const Values& configuration) const {
 
 absl::StatusOr<Work> CasePlan::ReferenceWork(const Values& configuration) const {
   ASSIGN_OR_RETURN(Work work, TrialWork(configuration));
-  work.job.clear_prepare();
+  // Without a command of its own it runs the measure command, which needs that step.
+  if (!study_->settings.reference().command().empty()) work.job.clear_prepare();
   work.job.clear_check();
-  *work.job.mutable_measure()->mutable_step() = StepOf(study_->settings.reference());
+  *work.job.mutable_measure() = MeasureOf(ReferenceOf(study_->settings));
   return work;
 }
 

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "common/records/outcome.h"
 #include "common/values/value.h"
+#include "runners/profiles/profiler_files.h"
 #include "search/strategies/strategy.h"
 #include "tuner/source/patches.h"
 
@@ -106,14 +108,58 @@ void CheckCheck(const v1::Study& study, Rules& rules) {
   rules.Pattern(check.fail_pattern(), "check.fail_pattern");
 }
 
+void CheckLimits(const v1::Study& study, Rules& rules) {
+  const auto has_own = [](const v1::Case& one) { return !one.baseline().empty(); };
+  const bool has_baseline =
+      !study.baseline().empty() || (!study.cases().empty() && study.cases_file().empty() &&
+                                    std::ranges::all_of(study.cases(), has_own));
+  std::set<std::string> seen;
+  for (int i = 0; i < study.check().limits_size(); ++i) {
+    const std::string field = fmt::format("check.limits[{}]", i);
+    const v1::MetricLimit& limit = study.check().limits(i);
+    rules.Require(RE2::FullMatch(limit.metric(), "[!-<>-~]{1,128}"), field,
+                  "needs a metric: the name in a line metric.<name>=<number>");
+    rules.Require(seen.insert(limit.metric()).second, field, "this metric has a limit already");
+    rules.Require(std::isfinite(limit.times_baseline()) && limit.times_baseline() > 0, field,
+                  "needs a times_baseline above 0");
+    rules.Require(std::isfinite(limit.at_least()), field + ".at_least", "must be finite");
+    rules.Require(has_baseline, field,
+                  "is a multiple of the baseline's value, so every case needs a baseline");
+    rules.Require(!study.check().skip(), field, "cannot go with skip");
+  }
+}
+
+void CheckTiming(const v1::Study& study, Rules& rules) {
+  const auto check = [&](const v1::Measure& step, const std::string& field) {
+    rules.Command(step, field);
+    const absl::Status status = step.has_reader() ? CheckReader(step.reader()) : absl::OkStatus();
+    rules.Add(status, field + ".reader." + FieldOf(status));
+  };
+  check(study.measure(), "measure");
+  if (!study.has_reference()) return;
+  check(ReferenceOf(study), "reference");
+  rules.Require(
+      TimingMethodOf(study.reference()) == TimingMethodOf(study.measure()), "reference",
+      fmt::format(
+          "it is timed by {} and `measure` by {}; times from different methods cannot be compared",
+          TimingMethodOf(study.reference()), TimingMethodOf(study.measure())));
+  rules.Require(
+      !study.reference().command().empty() || study.reference().reader().SerializeAsString() !=
+                                                  study.measure().reader().SerializeAsString(),
+      "reference.reader", "reads just what `measure` does; give it other kernels or another path");
+}
+
 void CheckCommands(const v1::Study& study, Rules& rules) {
   rules.ShellText(study.setup(), "setup");
   if (study.has_toolchain()) rules.Command(study.toolchain(), "toolchain");
   if (study.has_build()) rules.Command(study.build(), "build");
   if (study.has_prepare()) rules.Command(study.prepare(), "prepare");
   CheckCheck(study, rules);
-  rules.Command(study.measure(), "measure");
-  if (study.has_reference()) rules.Command(study.reference(), "reference");
+  CheckLimits(study, rules);
+  CheckTiming(study, rules);
+  const std::string& kind = study.device_kind();
+  rules.Require(kind.empty() || kind == "npu" || kind == "gpu" || kind == "cpu", "device_kind",
+                fmt::format(R"(must be "npu", "gpu" or "cpu", not "{}")", kind));
   for (int i = 0; i < study.outcome_patterns_size(); ++i) {
     const std::string field = fmt::format("outcome_patterns[{}]", i);
     const v1::OutcomePattern& rule = study.outcome_patterns(i);
@@ -157,7 +203,7 @@ v1::Study WithDefaults(v1::Study study) {
   if (study.has_toolchain()) DefaultTimeout(*study.mutable_toolchain());
   if (study.has_build()) DefaultTimeout(*study.mutable_build());
   if (study.has_prepare()) DefaultTimeout(*study.mutable_prepare());
-  if (study.has_reference()) DefaultTimeout(*study.mutable_reference());
+  if (!study.reference().command().empty()) DefaultTimeout(*study.mutable_reference());
   DefaultTimeout(*study.mutable_check());
   DefaultTimeout(*study.mutable_measure());
 
@@ -182,6 +228,19 @@ v1::Study WithDefaults(v1::Study study) {
   defaults.mutable_profiles()->set_max_bytes(16 << 20);
   defaults.MergeFrom(study);
   return defaults;
+}
+
+v1::Measure ReferenceOf(const v1::Study& study) {
+  v1::Measure reference = study.reference();
+  if (!reference.command().empty() || !reference.has_reader()) return reference;
+  reference.set_command(study.measure().command());
+  if (!reference.has_timeout_seconds())
+    reference.set_timeout_seconds(study.measure().timeout_seconds());
+  return reference;
+}
+
+std::string TimingMethodOf(const v1::Measure& measure) {
+  return measure.has_reader() ? measure.reader().format() : "time_us lines";
 }
 
 absl::Status CheckSettings(const v1::Study& study) {

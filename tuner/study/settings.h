@@ -14,6 +14,12 @@ inline constexpr size_t kMaxCases = 10'000;
 // and with the values that a parameter's patches stand for.
 v1::Study WithDefaults(v1::Study study);
 
+// The study's reference, with the measure command if it has only a reader.
+v1::Measure ReferenceOf(const v1::Study& study);
+
+// The reader's format, or "time_us lines". Times are compared only within one method.
+std::string TimingMethodOf(const v1::Measure& measure);
+
 // Checks all that needs neither the source nor a device. Takes a study WithDefaults. Errors carry
 // the field (AtField).
 absl::Status CheckSettings(const v1::Study& study);

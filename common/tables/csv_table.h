@@ -1,0 +1,54 @@
+// A CSV file with a header line, as tools write it and as people save it.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/files/files.h"
+
+namespace tuner {
+
+// A BOM, CRLF, blank lines, blanks around a cell and a comma at each line's end make no difference.
+// Errors are kInvalidArgument, and name the file and the line.
+class CsvTable {
+ public:
+  static constexpr size_t kMaxBytes = 256 << 20;
+
+  struct Row {
+    // From 1.
+    size_t line = 0;
+    // One for each column.
+    std::vector<std::string> cells;
+  };
+
+  // Refuses text without a header, and a row with more or fewer cells than the header.
+  static absl::StatusOr<CsvTable> Parse(std::string_view text, std::string name);
+  static absl::StatusOr<CsvTable> Read(const fs::path& path);
+
+  const std::string& name() const { return name_; }
+  const std::vector<std::string>& columns() const { return columns_; }
+  const std::vector<Row>& rows() const { return rows_; }
+
+  // The first of these spellings that is a column's name, in any letter case and spacing.
+  std::optional<size_t> Find(std::initializer_list<std::string_view> names) const;
+  absl::StatusOr<size_t> Require(std::initializer_list<std::string_view> names) const;
+
+  // The cell as a finite number that is not negative.
+  absl::StatusOr<double> Amount(const Row& row, size_t column) const;
+
+ private:
+  std::string name_;
+  std::vector<std::string> columns_;
+  std::vector<Row> rows_;
+};
+
+// Whether the cell is empty, NA or N/A.
+bool IsMissingCell(std::string_view cell);
+
+// Nothing unless it is a finite number.
+std::optional<double> NumberIn(std::string_view cell);
+
+}  // namespace tuner
