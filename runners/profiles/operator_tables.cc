@@ -1,4 +1,6 @@
 // The tables of torch_npu's profiler and of plain `msprof`.
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "common/tables/csv_table.h"
@@ -94,6 +96,8 @@ absl::StatusOr<Inspection> ReadOpStatistic(const ProfileInput& input) {
   std::vector<Launch> launches;
   double percent = 0;
   for (const CsvTable::Row& row : table.rows()) {
+    // A sum that someone added in a spreadsheet.
+    if (absl::EqualsIgnoreCase(row.cells[name], "total")) continue;
     Launch launch{.name = ValidUtf8(row.cells[name]),
                   .core_type = TextIn(row, core_type),
                   .device_id = TextIn(row, device)};

@@ -336,6 +336,12 @@ def test_a_table_without_a_usable_time(bench, rows, complaint):
     assert complaint in bench.run("inspect", file, status=2).stderr
 
 
+def test_a_row_of_totals_is_not_counted_again(bench):
+    rows = "OP Type,Count,Total Time(us)\nadd,5,30\nmul,5,20\nTotal,10,50\n"
+    file = bench.write("op_statistic.csv", rows)
+    assert bench.json("inspect", file, "--kernel", "*")["duration_us"] == 10
+
+
 def test_what_is_no_profile(bench):
     assert "holds no profile" in bench.run("inspect", ".", status=1).stderr
     assert "No such file" in bench.run("inspect", "absent", status=2).stderr
