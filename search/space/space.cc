@@ -46,6 +46,7 @@ absl::Status Space::Parts::SurveyGroups() {
   Frame frame(rules);
   // In the order of their first constraints, since one that nothing passes guards the later ones.
   std::vector<Group*> order;
+  order.reserve(groups.size());
   for (Group& group : groups) order.push_back(&group);
   std::ranges::stable_sort(order, {}, [](const Group* group) { return group->constraints(); });
   for (Group* group : order) {

@@ -41,7 +41,8 @@ class Coordinate : public LedgerStrategy {
 
   std::optional<Proposal> Choose() override {
     while (true) {
-      if (!move_ && !(move_ = NextMove())) return std::nullopt;
+      if (!move_) move_ = NextMove();
+      if (!move_) return std::nullopt;
       const Ledger::Entry* entry = ledger().Find(move_->point);
       if (entry == nullptr) return move_;
       if (!entry->observation) return std::nullopt;

@@ -26,6 +26,7 @@ class RecordedSpace {
  public:
   explicit RecordedSpace(Recording recording) : recording_(std::move(recording)) {
     std::vector<Point> points;
+    points.reserve(recording_.results.size());
     for (const Recording::Result& result : recording_.results) {
       points.push_back(result.point);
       best_us_ = std::min(best_us_, result.time_us.value_or(best_us_));
