@@ -26,9 +26,10 @@ tuner_part(tuner_answers SOURCES answers/best.cc PUBLIC search_selection store_s
 
 tuner_part(tuner_init
   SOURCES init/command.cc
+          init/python.cc
           init/scaffold.cc
   PUBLIC common_files
-  PRIVATE runners_process tuner_source PkgConfig::RE2)
+  PRIVATE runners_process tuner_source nlohmann_json::nlohmann_json PkgConfig::RE2)
 # Nothing here is hot, and the templates' library is slow to optimise.
 target_compile_options(tuner_init PRIVATE -O1)
 
@@ -36,5 +37,10 @@ tuner_part(tuner_replay
   SOURCES replay/recording.cc replay/replay.cc
   PUBLIC common_files search_strategies
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
+
+# The build tree has the layout of an install, so that both find the reader of Python alike.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tuner)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/share/tuner/python SYMBOLIC)
+install(DIRECTORY python DESTINATION share/tuner PATTERN __pycache__ EXCLUDE)
 
 add_subdirectory(cli)

@@ -18,6 +18,8 @@ using Kind = absl::StatusOr<Scaffold> (*)(const SourceFolder&);
 const std::map<std::string, Kind>& Kinds() {
   static const std::map<std::string, Kind> kinds = {
       {"command", InitCommandStudy},
+      {"pypto", InitPyptoStudy},
+      {"triton", InitTritonStudy},
   };
   return kinds;
 }

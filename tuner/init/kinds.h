@@ -8,4 +8,9 @@ namespace tuner {
 // Any program that a command builds and times.
 absl::StatusOr<Scaffold> InitCommandStudy(const SourceFolder& folder);
 
+// PyPTO operators: config.pb for tiles and loops, and runtime.pb for the runtime options.
+absl::StatusOr<Scaffold> InitPyptoStudy(const SourceFolder& folder);
+// Triton kernels, for Ascend and CUDA alike.
+absl::StatusOr<Scaffold> InitTritonStudy(const SourceFolder& folder);
+
 }  // namespace tuner

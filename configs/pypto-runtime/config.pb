@@ -1,0 +1,1 @@
+../pypto/runtime.pb

@@ -1,0 +1,1 @@
+"""Reads users' Python without running it. Knows no kernel language."""

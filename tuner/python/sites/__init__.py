@@ -1,0 +1,1 @@
+"""Finds what can be tuned in parsed code. Knows nothing of studies."""
