@@ -28,6 +28,7 @@ TRITON_ADD = """
 import torch, torch_npu
 import triton
 import triton.language as tl
+from stand_in_device import launch
 
 @triton.jit
 def add_kernel(x, y, out, n, BLOCK: tl.constexpr, SUB_BLOCK: tl.constexpr):
@@ -43,6 +44,7 @@ def add(x, y):
     return out
 
 def torch_add(x, y):
+    launch("Add", 40)
     return x + y
 """
 
@@ -192,11 +194,11 @@ def test_a_triton_kernel_is_searched_once_its_inputs_are_filled_in(host):
     change(host, "tune.py", todo, "return [torch.randn(5000, device=device) for _ in 'xy']")
 
     # The stand-in takes 10 us and 1 us for each program, and a quarter more with one buffer.
+    summary = search(host)
+    assert summary["verified"] and summary["time_us"] == pytest.approx(15)
     trial = try_once(host, "BLOCK=4096", "SUB_BLOCK=256", "multibuffer=false")
     assert trial["time_us"] == pytest.approx(12 * 1.25)
     launch = "launch add_kernel on npu:1 BLOCK=4096 SUB_BLOCK=256 multibuffer=False"
     assert launch in host.noted("device")
     overflow = try_once(host, "BLOCK=16384", "SUB_BLOCK=16384", status=1)
     assert overflow["outcome"] == "build_failed"
-    summary = search(host)
-    assert summary["verified"] and summary["time_us"] == pytest.approx(15)
