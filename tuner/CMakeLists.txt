@@ -25,11 +25,11 @@ tuner_part(tuner_scheduler
 tuner_part(tuner_answers SOURCES answers/best.cc PUBLIC search_selection store_service)
 
 tuner_part(tuner_init
-  SOURCES init/command.cc
-          init/python.cc
-          init/scaffold.cc
+  SOURCES init/acl_hooks.cc init/block_constants.cc init/catlass.cc init/cpp_source.cc
+          init/draft.cc init/python.cc init/scaffold.cc init/torch_extension.cc
   PUBLIC common_files
-  PRIVATE runners_process tuner_source nlohmann_json::nlohmann_json PkgConfig::RE2)
+  PRIVATE runners_process search_expression tuner_source nlohmann_json::nlohmann_json
+          PkgConfig::RE2)
 # Nothing here is hot, and the templates' library is slow to optimise.
 target_compile_options(tuner_init PRIVATE -O1)
 

@@ -4,6 +4,7 @@
 #include "common/values/pairs.h"
 #include "common/values/text.h"
 #include "common/values/wire.h"
+#include "runners/devices/hardware.h"
 #include "runners/devices/host_cpu.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
@@ -17,8 +18,11 @@ using Kind = absl::StatusOr<Scaffold> (*)(const SourceFolder&);
 
 const std::map<std::string, Kind>& Kinds() {
   static const std::map<std::string, Kind> kinds = {
+      {"ascend-c", InitAscendCStudy},
+      {"catlass", InitCatlassStudy},
       {"command", InitCommandStudy},
       {"pypto", InitPyptoStudy},
+      {"torch-extension", InitTorchExtensionStudy},
       {"triton", InitTritonStudy},
   };
   return kinds;
@@ -44,8 +48,9 @@ absl::Status WriteNew(const fs::path& folder, const Scaffold& scaffold) {
 // Checks the study as `tuner space` does, and counts its first case. Warnings join the to-do list.
 absl::StatusOr<double> CountLegal(const fs::path& file, Scaffold& scaffold) {
   ASSIGN_OR_RETURN(const auto study, Study::Load(file));
-  if (!scaffold.device_model.empty()) return 0;
-  const v1::Device device = DescribeHostCpu();
+  ASSIGN_OR_RETURN(const v1::Device device, scaffold.device_model.empty()
+                                                ? DescribeHostCpu()
+                                                : DescribeModel(scaffold.device_model));
   ASSIGN_OR_RETURN(const CasePlan plan,
                    CasePlan::Create(*study, study->cases.front(), FromWire(device.hardware())));
   RETURN_IF_ERROR(plan.RequireLegalConfiguration());

@@ -5,6 +5,12 @@
 
 namespace tuner {
 
+// A program that launches an Ascend C kernel.
+absl::StatusOr<Scaffold> InitAscendCStudy(const SourceFolder& folder);
+// A program that launches a Catlass kernel, such as one of Catlass's examples.
+absl::StatusOr<Scaffold> InitCatlassStudy(const SourceFolder& folder);
+// A Python package round a kernel of either of those kinds.
+absl::StatusOr<Scaffold> InitTorchExtensionStudy(const SourceFolder& folder);
 // Any program that a command builds and times.
 absl::StatusOr<Scaffold> InitCommandStudy(const SourceFolder& folder);
 

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <kainjow/mustache.hpp>
@@ -39,6 +40,14 @@ std::string EscapeForTextFormat(const std::string& text) {
   // Single quotes are common in expressions, and need no escape between double ones.
   return absl::StrReplaceAll(absl::Utf8SafeCEscape(ValidUtf8(text)),
                              {{R"(\\)", R"(\\)"}, {R"(\')", "'"}});
+}
+
+// A line that holds only a section's tag should leave nothing, but the library leaves it blank
+// where the section is false. So such lines get a mark, and Render takes them out.
+absl::StatusOr<std::string> ReadTemplate(const fs::path& path) {
+  ASSIGN_OR_RETURN(std::string text, ReadFile(path));
+  RE2::GlobalReplace(&text, R"((?m)^\{\{[#^/]\w+\}\}$)", "\x01\\0");
+  return text;
 }
 
 }  // namespace
@@ -103,11 +112,11 @@ absl::StatusOr<std::string> SourceFolder::Read(const std::string& path) const {
 
 absl::StatusOr<std::string> Render(const std::string& name, const Fields& fields) {
   const fs::path folder = FindInstallFolders().share / "configs/init";
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(folder / (name + ".mustache")));
+  ASSIGN_OR_RETURN(const std::string text, ReadTemplate(folder / (name + ".mustache")));
   mustache::data data = ToData(fields);
   for (const fs::path& path : fs::directory_iterator(folder)) {
     if (path.extension() != ".mustache") continue;
-    ASSIGN_OR_RETURN(std::string partial, ReadFile(path));
+    ASSIGN_OR_RETURN(std::string partial, ReadTemplate(path));
     // The line that names a partial has its own newline.
     if (partial.ends_with('\n')) partial.pop_back();
     if (data.get(path.stem()) == nullptr) {
@@ -116,11 +125,11 @@ absl::StatusOr<std::string> Render(const std::string& name, const Fields& fields
   }
   mustache::mustache parsed(text);
   parsed.set_custom_escape(EscapeForTextFormat);
-  std::string rendered = parsed.render(data);
+  const std::string rendered = parsed.render(data);
   if (!parsed.is_valid()) {
     return Error(absl::StatusCode::kInternal, "template {}: {}", name, parsed.error_message());
   }
-  return rendered;
+  return absl::StrReplaceAll(rendered, {{"\x01\n", ""}, {"\x01", ""}});
 }
 
 std::string LiteralPattern(std::string_view text) {

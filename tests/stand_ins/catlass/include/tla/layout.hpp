@@ -1,0 +1,1 @@
+../catlass/catlass.hpp
