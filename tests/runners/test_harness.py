@@ -360,6 +360,15 @@ def test_prepare_compiles_and_launches_nothing(harness, kind, runtime):
     assert harness.device_log == ["compile add_kernel BLOCK=16"]
 
 
+def test_prepare_compiles_each_configuration_once(harness, tmp_path):
+    source = TRITON_ADD + "launch_keywords = ['BLOCK']"
+    compiled = []
+    for trial, block in enumerate(("16", "32", "16")):
+        harness("prepare", source, BLOCK=block, TUNER_CACHE=str(tmp_path), TUNER_OUTPUT=str(trial))
+        compiled += harness.device_log
+    assert compiled == ["compile add_kernel BLOCK=16", "compile add_kernel BLOCK=32"]
+
+
 def test_prepare_leaves_alone_what_it_cannot_compile_ahead(harness):
     harness("prepare")
     assert harness.device_log == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import hashlib
 import importlib
 import os
 import sys
@@ -20,6 +21,7 @@ _COMMANDS = {
     "reference": "time `library`, or else the reference",
     "versions": "print the versions that results depend on",
 }
+_NEW_IN_EACH_TRIAL = ("PWD", "OLDPWD", "TUNER_CASE_FILE", "TUNER_DEVICE", "TUNER_OUTPUT")
 
 
 def _count(text: str) -> int:
@@ -86,9 +88,24 @@ def _launch(options: argparse.Namespace, device: Device) -> None:
         launches.require_all_used()
 
 
+def _prepared_mark() -> Path | None:
+    """A file that says that this configuration is compiled, which saves a repeat PyTorch's start.
+
+    The cache belongs to one revision and case, and the variables hold every parameter.
+    """
+    if not (cache := os.environ.get("TUNER_CACHE")):
+        return None
+    lasting = sorted(item for item in os.environ.items() if item[0] not in _NEW_IN_EACH_TRIAL)
+    return Path(cache, "prepared-" + hashlib.sha256(repr((sys.argv, lasting)).encode()).hexdigest())
+
+
 def _run(options: argparse.Namespace) -> None:
     if options.command != "versions" and not options.file.is_file():
         raise BadInput(f"{options.file}: no such file")
+    mark = _prepared_mark() if options.command == "prepare" else None
+    if mark and mark.exists():
+        print("harness: compiled before")
+        return
     device = Device(options.device)
     from tuner_harness.prepare import prepare
     from tuner_harness.triton_launches import is_compile_error
@@ -98,6 +115,8 @@ def _run(options: argparse.Namespace) -> None:
             _print_versions(device)
         elif options.command == "prepare":
             prepare(options.file, device)
+            if mark:
+                mark.touch()
         else:
             _launch(options, device)
     except Failure:
