@@ -84,6 +84,7 @@ absl::Status InitCommand(const CommonArguments& common, const InitArguments& arg
   ASSIGN_OR_RETURN(Scaffold scaffold, Kinds().at(arguments.kind)(folder));
   RETURN_IF_ERROR(WriteNew(arguments.folder, scaffold));
   std::vector<std::string> written;
+  written.reserve(scaffold.files.size());
   for (const auto& [name, content] : scaffold.files) {
     written.push_back((fs::path(arguments.folder) / name).lexically_normal());
   }

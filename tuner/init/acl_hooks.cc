@@ -89,7 +89,7 @@ class HookWriter {
                Contains(source_.FileOf(argument).code,
                         fmt::format(R"(vector<.*>\s+{}\b)", argument));
       });
-      const Code before(source_.FileOf(call.whole).code.data(), call.whole.data());
+      const Code before(source_.FileOf(call.whole).code.data(), call.whole.begin());
       if (result == call.arguments.end() || !Contains(before, R"([;{}]\s*\z)")) continue;
       cached = true;
       Uses(call.whole);

@@ -195,7 +195,7 @@ class CatlassReader {
       draft_.Set(role, "yes");
       draft_.SetBaseline(role, now != 0);
     }
-    const std::string value = "${" + role + "}";
+    std::string value = "${" + role + "}";
     const std::optional<CppSource::Constant> constant = source_.ConstantNamed(argument);
     if (!constant) return value;
     draft_.Replace(constant->statement, constant->value, {.replacement = value});

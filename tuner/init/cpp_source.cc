@@ -43,8 +43,8 @@ std::string WithoutComments(const std::string& text) {
       dead_from = line[0].end();
     } else if (line[1] == "if") {
       ++dead_depth;
-    } else if ((line[1] == "endif" || dead_depth == 1) && --dead_depth == 0) {
-      Blank({dead_from, line[0].data()}, code.data(), code);
+    } else if (line[1] == "endif" || dead_depth == 1) {
+      if (--dead_depth == 0) Blank({dead_from, line[0].begin()}, code.data(), code);
     }
   }
   return code;
@@ -105,7 +105,7 @@ std::optional<Application> ReadApplication(Code code) {
       start = at + 1;
     }
     if (closes) {
-      read.whole = {heads[0][1].data(), at + 1};
+      read.whole = {heads[0][1].begin(), at + 1};
       return read;
     }
     brackets += Code("([{").find(*at) != Code::npos;
@@ -141,7 +141,7 @@ const CppSource::File& CppSource::FileOf(Code code) const {
 
 std::string CppSource::Where(Code code) const {
   const File& file = FileOf(code);
-  return fmt::format("{}:{}", file.path, 1 + std::count(file.code.data(), code.data(), '\n'));
+  return fmt::format("{}:{}", file.path, 1 + std::count(file.code.data(), code.begin(), '\n'));
 }
 
 std::vector<CodeMatch> CppSource::FindAll(const std::string& pattern) const {
@@ -155,7 +155,7 @@ std::vector<CodeMatch> CppSource::FindAll(const std::string& pattern) const {
 std::vector<Application> CppSource::Calls(const std::string& names) const {
   std::vector<Application> calls;
   for (const CodeMatch& match : FindAll(R"(\b(?:)" + names + R"()\s*\()")) {
-    const auto call = ReadApplication({match[0].data(), Code(FileOf(match[0]).code).end()});
+    const auto call = ReadApplication({match[0].begin(), Code(FileOf(match[0]).code).end()});
     if (call) calls.push_back(*call);
   }
   return calls;

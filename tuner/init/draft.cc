@@ -102,7 +102,7 @@ void Draft::Replace(Code statement, Code part, DraftEdit edit) {
 }
 
 void Draft::Include(Code first_use, const std::string& header) {
-  const Code before(source_.FileOf(first_use).code.data(), first_use.data());
+  const Code before(source_.FileOf(first_use).code.data(), first_use.begin());
   // The last of the least conditional ones. Catlass's kernel header may be edited itself.
   std::string pattern = R"(\A)";
   int depth = 0;
