@@ -16,6 +16,13 @@ target_include_directories(tuner_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(tuner_settings INTERFACE
   -Wall -Wextra -Werror -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+if(TUNER_SANITIZE)
+  # C++ alone: the keeper is static. Unoptimised, since that builds in half the time.
+  target_compile_options(tuner_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined>")
+  target_link_options(tuner_settings INTERFACE "$<$<LINK_LANGUAGE:CXX>:-fsanitize=address,undefined>")
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG")
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let a second checkout reuse the first one's objects.

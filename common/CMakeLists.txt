@@ -19,9 +19,9 @@ set_source_files_properties(records/stamps.cc PROPERTIES
   COMPILE_DEFINITIONS TUNER_VERSION="${PROJECT_VERSION}")
 
 tuner_part(common_rpc
-  SOURCES rpc/rpc.cc rpc/token.cc
+  SOURCES rpc/address.cc rpc/channel.cc rpc/daemon.cc rpc/rpc.cc rpc/token.cc
   PUBLIC common_files proto_messages gRPC::grpc++
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE absl::time gRPC::grpc++_reflection OpenSSL::Crypto PkgConfig::RE2)
 
 tuner_part(common_tables
   SOURCES tables/csv_table.cc

@@ -21,7 +21,7 @@ target_link_libraries(proto_messages PUBLIC protobuf::libprotobuf)
 # The generated code is large, and no faster at -O2.
 target_compile_options(proto_messages PRIVATE -O1)
 
-foreach(service runner store)
+foreach(service answers runner store)
   add_library(proto_${service}_service STATIC ${generated}/tuner/v1/${service}.grpc.pb.cc)
   target_link_libraries(proto_${service}_service PUBLIC proto_messages gRPC::grpc++)
 endforeach()

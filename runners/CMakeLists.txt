@@ -41,12 +41,12 @@ tuner_part(runners_trial
   PRIVATE common_records common_rpc PkgConfig::RE2)
 
 tuner_part(runners_daemon
-  SOURCES daemon/listen_address.cc daemon/runner_server.cc
+  SOURCES daemon/runner_server.cc
   PUBLIC common_rpc proto_runner_service runners_devices
   PRIVATE common_records runners_trial)
 
 add_executable(tuner-runner daemon/main.cc)
-target_link_libraries(tuner-runner PRIVATE runners_daemon common_records absl::time CLI11::CLI11)
+target_link_libraries(tuner-runner PRIVATE runners_daemon common_records CLI11::CLI11)
 
 install(TARGETS tuner-runner DESTINATION bin)
 install(TARGETS tuner-keeper DESTINATION libexec/tuner)

@@ -4,6 +4,6 @@ tuner_part(store_database
   PRIVATE RocksDB::rocksdb-shared)
 
 tuner_part(store_service
-  SOURCES service/store_client.cc service/store_server.cc
+  SOURCES service/store_client.cc service/store_service.cc
   PUBLIC store_database
   PRIVATE common_rpc proto_store_service)

@@ -13,13 +13,13 @@ tuner_part(tuner_study
 tuner_part(tuner_loop SOURCES loop/event_loop.cc PRIVATE Boost::headers Threads::Threads)
 
 tuner_part(tuner_fleet
-  SOURCES fleet/fleet.cc fleet/runner_client.cc fleet/runners.cc
+  SOURCES fleet/fleet.cc fleet/keys.cc fleet/runner_client.cc fleet/runners.cc fleet/slurm.cc
   PUBLIC tuner_loop tuner_study runners_daemon
   PRIVATE common_rpc proto_runner_service PkgConfig::RE2)
 
 tuner_part(tuner_scheduler
   SOURCES scheduler/case_search.cc scheduler/case_ledger.cc scheduler/recorder.cc
-          scheduler/scheduler.cc scheduler/warm_start.cc
+          scheduler/device_speeds.cc scheduler/device_watch.cc scheduler/scheduler.cc scheduler/warm_start.cc
   PUBLIC tuner_fleet search_selection search_strategies store_service)
 
 tuner_part(tuner_answers SOURCES answers/best.cc PUBLIC search_selection store_service)
@@ -42,5 +42,10 @@ tuner_part(tuner_replay
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tuner)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/share/tuner/python SYMBOLIC)
 install(DIRECTORY python DESTINATION share/tuner PATTERN __pycache__ EXCLUDE)
+
+tuner_part(tuner_serve
+  SOURCES serve/database_server.cc
+  PUBLIC common_rpc store_service
+  PRIVATE proto_answers_service tuner_answers)
 
 add_subdirectory(cli)

@@ -13,6 +13,10 @@
 namespace tuner {
 
 inline constexpr size_t kChunkBytes = 1 << 20;
+inline constexpr size_t kMaxPemBytes = 1 << 20;
+// Both ends ping, and give up on a peer that does not answer in time.
+inline constexpr int kPingIntervalMs = 2000;
+inline constexpr int kPingTimeoutMs = 6000;
 
 // The two kinds of status have the same codes.
 grpc::Status ToGrpc(const absl::Status& status);

@@ -25,9 +25,8 @@ absl::StatusOr<std::string> ReadTokenFile(const fs::path& path) {
   std::string token(WithoutBom(*content));
   absl::StripAsciiWhitespace(&token);
   if (token.empty() || !std::ranges::all_of(token, absl::ascii_isgraph)) {
-    return BadInput(
-        "{}: a token is one word of printable ASCII; make one with `openssl rand -hex 32`",
-        path.native());
+    return BadInput("{}: a token is one word of printable ASCII; `tuner keys` makes some",
+                    path.native());
   }
   return token;
 }
@@ -36,7 +35,7 @@ void AttachToken(const std::string& token, grpc::ClientContext& context) {
   context.AddMetadata(kHeader, kScheme + token);
 }
 
-absl::Status RequireToken(const std::string& token, const grpc::ServerContext& context) {
+absl::Status RequireToken(const std::string& token, const grpc::ServerContextBase& context) {
   const auto found = context.client_metadata().find(kHeader);
   if (found == context.client_metadata().end()) return absl::UnauthenticatedError("no token given");
   // Comparing hashes hides the token's length too.

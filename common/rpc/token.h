@@ -8,7 +8,7 @@
 
 namespace grpc {
 class ClientContext;
-class ServerContext;
+class ServerContextBase;
 }  // namespace grpc
 
 namespace tuner {
@@ -19,6 +19,6 @@ absl::StatusOr<std::string> ReadTokenFile(const std::filesystem::path& path);
 void AttachToken(const std::string& token, grpc::ClientContext& context);
 
 // kUnauthenticated unless the call carries `token`. Compares in constant time.
-absl::Status RequireToken(const std::string& token, const grpc::ServerContext& context);
+absl::Status RequireToken(const std::string& token, const grpc::ServerContextBase& context);
 
 }  // namespace tuner

@@ -1,14 +1,11 @@
 // tuner-runner: the daemon that builds, checks and measures for `tuner search --runner`.
 
-#include <absl/time/clock.h>
-#include <absl/time/time.h>
-
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
 
 #include "common/records/stamps.h"
-#include "common/rpc/rpc.h"
+#include "common/rpc/daemon.h"
 #include "common/rpc/token.h"
 #include "runners/daemon/runner_server.h"
 #include "runners/process/output.h"
@@ -17,42 +14,40 @@ namespace tuner {
 namespace {
 
 constexpr int kBadInput = 2;
+constexpr auto kWatchInterval = std::chrono::milliseconds(100);
 constexpr double kBytesPerGibibyte = 1 << 30;
 
 constexpr const char* kExample = R"(Example:
-  (umask 077; openssl rand -hex 32 > token)
-  tuner-runner --listen 127.0.0.1:7070 --token-file token &
-  tuner search study.textproto --runner 127.0.0.1:7070 --token-file token)";
+  tuner keys keys
+  tuner-runner --listen 127.0.0.1:7070 --token-file keys/runner.token &
+  tuner search config.pb --runner 127.0.0.1:7070 --token-file keys/runner.token)";
 
 int Refuse(const std::string& why) {
   std::fputs(fmt::format("tuner-runner: {}\n", OneLine(why)).c_str(), stderr);
   return kBadInput;
 }
 
-void LogLine(const std::string& line) {
-  const std::string now = absl::FormatTime("%F %T", absl::Now(), absl::LocalTimeZone());
-  std::fputs(fmt::format("{} {}\n", now, line).c_str(), stderr);
+// SIGTERM lets the running jobs finish; SIGINT, or a second signal, ends them.
+void AwaitEnd(RunnerServer& server, double idle_exit_seconds) {
+  int received = 0;
+  while ((received = AwaitStopSignal(kWatchInterval)) == 0) {
+    if (idle_exit_seconds > 0 && server.IdleTime().count() > idle_exit_seconds) {
+      return LogLine(fmt::format("nobody has called for {} s", idle_exit_seconds));
+    }
+  }
+  if (received != SIGTERM) return;
+  server.Drain();
+  LogLine("draining");
+  while (server.IdleTime().count() == 0 && AwaitStopSignal(kWatchInterval) == 0) {
+  }
 }
 
-int Serve(const RunnerOptions& options) {
-  // Blocked before gRPC starts its threads, so that only sigwait gets them.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGINT);
-  sigaddset(&stop_signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
-  // Losing the reader of our log is no reason to lose jobs.
-  std::signal(SIGPIPE, SIG_IGN);
-  SilenceGrpcLog();
-
+int Serve(const RunnerOptions& options, double idle_exit_seconds) {
+  BecomeDaemon();
   const absl::StatusOr<std::unique_ptr<RunnerServer>> server = RunnerServer::Start(options);
   if (!server.ok()) return Refuse(MessageOf(server.status()));
-  const std::string host = options.listen.substr(0, options.listen.rfind(':'));
-  std::printf("listening on %s:%d\n", host.c_str(), (*server)->port());
-  std::fflush(stdout);
-
-  int received = 0;
-  sigwait(&stop_signals, &received);
+  Announce(options.listen, (*server)->port());
+  AwaitEnd(**server, idle_exit_seconds);
   LogLine("stopping");
   return 0;
 }
@@ -60,14 +55,13 @@ int Serve(const RunnerOptions& options) {
 int Main(int count, char** arguments) {
   RunnerOptions options{.log = LogLine};
   std::string token_file;
+  double idle_exit_seconds = 0;
   double max_work_gib = static_cast<double>(options.max_work_bytes) / kBytesPerGibibyte;
 
   CLI::App app("Builds, checks and measures kernels for `tuner search --runner`.", "tuner-runner");
   app.footer(kExample);
   app.set_version_flag("--version", "tuner-runner " + Version());
-  app.add_option("--listen", options.listen, "Where to serve; port 0 takes any free one")
-      ->option_text("HOST:PORT")
-      ->required();
+  AddListenFlags(app, options.listen);
   app.add_option("--token-file", token_file, "Holds the token that every call must give")
       ->option_text("FILE")
       ->required();
@@ -90,14 +84,17 @@ int Main(int count, char** arguments) {
   app.add_option("--lock-dir", options.lock_dir,
                  "Holds the devices' locks (default: $TUNER_LOCK_DIR, then /tmp/tuner-locks)")
       ->option_text("DIR");
-  app.add_flag("--insecure", options.insecure, "Listen beyond loopback, with no encryption");
+  app.add_option("--idle-exit", idle_exit_seconds,
+                 "Exit after so long with no call (default: never)")
+      ->option_text("SECONDS");
+  app.add_flag("--insecure", options.listen.insecure, "Listen beyond loopback, with no encryption");
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     return Refuse(fmt::format("{}; see --help", error.what()));
   }
-  if (options.listen.empty()) return Refuse("--listen needs HOST:PORT");
+  if (options.listen.address.empty()) return Refuse("--listen needs HOST:PORT");
   const bool in_range = max_work_gib > 0 && max_work_gib <= 1e6;
   if (!in_range) return Refuse("--max-work-gib must be above 0 and at most 1000000");
   options.max_work_bytes = static_cast<uint64_t>(max_work_gib * kBytesPerGibibyte);
@@ -105,7 +102,7 @@ int Main(int count, char** arguments) {
   const absl::StatusOr<std::string> token = ReadTokenFile(token_file);
   if (!token.ok()) return Refuse(MessageOf(token.status()));
   options.token = *token;
-  return Serve(options);
+  return Serve(options, idle_exit_seconds);
 }
 
 }  // namespace

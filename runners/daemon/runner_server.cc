@@ -1,17 +1,20 @@
 #include "runners/daemon/runner_server.h"
 
-#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
 #include <atomic>
 #include <cstdlib>
+#include <thread>
 
 #include "common/records/outcome.h"
 #include "common/records/stamps.h"
+#include "common/rpc/daemon.h"
 #include "common/rpc/rpc.h"
 #include "common/rpc/token.h"
-#include "runners/daemon/listen_address.h"
+#include "common/values/unknown_fields.h"
+#include "runners/daemon/activity.h"
 #include "runners/process/output.h"
 #include "runners/trial/trial.h"
 #include "tuner/v1/runner.grpc.pb.h"
@@ -20,9 +23,7 @@ namespace tuner {
 namespace {
 
 constexpr int kMaxHashesAsked = 20'000;
-// A client that does not answer a ping in this time has vanished, and its jobs end.
-constexpr int kPingIntervalMs = 10'000;
-constexpr int kPingTimeoutMs = 20'000;
+constexpr const char* kDraining = "it is draining";
 // Time for running calls to tell their clients why they end.
 constexpr auto kShutdownGrace = std::chrono::milliseconds(500);
 
@@ -61,11 +62,27 @@ class RunnerService final : public v1::Runner::Service {
       : options_(std::move(options)), devices_(std::move(devices)), folder_(std::move(folder)) {}
 
   void EndJobs() { stopping_ = true; }
+  void Drain() { draining_ = true; }
+  std::chrono::duration<double> IdleTime() const { return activity_.IdleTime(); }
+
+  absl::Status Admit(const grpc::ServerContextBase& context) const {
+    if (options_.listen.address.empty()) return absl::OkStatus();
+    absl::Status admitted = RequireToken(options_.token, context);
+    if (!admitted.ok()) Log(fmt::format("refused {}: {}", context.peer(), MessageOf(admitted)));
+    return admitted;
+  }
 
   grpc::Status Describe(grpc::ServerContext* context, const v1::DescribeRequest* /*request*/,
                         v1::DescribeReply* reply) override {
     return Serve(*context, [&] {
+      if (draining_) return absl::UnavailableError(kDraining);
       reply->set_version(Version());
+      activity_.ListJobs(*reply);
+      reply->set_work_bytes(folder_->TotalBytes());
+      reply->set_max_work_bytes(options_.max_work_bytes);
+      std::error_code error;
+      const fs::space_info disk = fs::space(folder_->blobs(), error);
+      reply->set_free_disk_bytes(error ? 0 : disk.available);
       for (const v1::Device& device : devices_->Describe()) *reply->add_devices() = device;
       return absl::OkStatus();
     });
@@ -101,10 +118,18 @@ class RunnerService final : public v1::Runner::Service {
   grpc::Status Run(grpc::ServerContext* context, const v1::Job* job,
                    grpc::ServerWriter<v1::JobEvent>* writer) override {
     return Serve(*context, [&] {
+      const std::shared_ptr<void> running = activity_.NoteJob(*job);
+      if (draining_) return absl::AbortedError(kDraining);
+      // Passing over a field would quietly run another job than the one that was asked for.
+      if (HasUnknownFields(*job)) {
+        return Error(absl::StatusCode::kUnimplemented,
+                     "its version, {}, is too old for this study; upgrade tuner-runner", Version());
+      }
       const Client client{.send = [&](const v1::JobEvent& event) { writer->Write(event); },
                           .cancelled = [&] { return stopping_ || context->IsCancelled(); }};
       absl::StatusOr<v1::JobResult> result = RunJob(*job, {*devices_, *folder_, blobs_}, client);
-      if (absl::IsCancelled(result.status()) && stopping_) {
+      if (result.ok() ? IsCasualtyOfShutdown(*result)
+                      : absl::IsCancelled(result.status()) && stopping_) {
         result = absl::UnavailableError("the runner is shutting down");
       }
       Log(fmt::format("job of {} on device {}: {}",
@@ -120,14 +145,20 @@ class RunnerService final : public v1::Runner::Service {
 
  private:
   grpc::Status Serve(const grpc::ServerContext& context,
-                     const std::function<absl::Status()>& handle) const {
-    if (!options_.listen.empty()) {
-      if (const absl::Status admitted = RequireToken(options_.token, context); !admitted.ok()) {
-        Log(fmt::format("refused {}: {}", context.peer(), MessageOf(admitted)));
-        return ToGrpc(admitted);
-      }
-    }
+                     const std::function<absl::Status()>& handle) {
+    if (const absl::Status admitted = Admit(context); !admitted.ok()) return ToGrpc(admitted);
+    activity_.NoteCall();
     return ToGrpc(handle());
+  }
+
+  // Slurm and init systems signal a runner and its commands together, in no set order. A command
+  // that was ended so says nothing about its configuration.
+  bool IsCasualtyOfShutdown(const v1::JobResult& result) const {
+    if (result.outcome() == v1::OUTCOME_OK || result.steps().empty()) return false;
+    if (result.steps().rbegin()->ending().find("SIGTERM") != std::string::npos && !draining_) {
+      std::this_thread::sleep_for(kShutdownGrace);
+    }
+    return draining_;
   }
 
   void Log(const std::string& line) const {
@@ -138,6 +169,8 @@ class RunnerService final : public v1::Runner::Service {
   const std::unique_ptr<Devices> devices_;
   const std::unique_ptr<WorkFolder> folder_;
   Blobs blobs_{*folder_};
+  Activity activity_;
+  std::atomic<bool> draining_ = false;
   std::atomic<bool> stopping_ = false;
 };
 
@@ -147,47 +180,46 @@ class GrpcRunnerServer final : public RunnerServer {
       : service_(std::move(service)) {}
 
   ~GrpcRunnerServer() override {
-    if (server_ == nullptr) return;
+    if (port_.server == nullptr) return;
     service_->EndJobs();
     // This waits for every handler, whatever the deadline.
-    server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
-    server_->Wait();
+    port_.server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    port_.server->Wait();
   }
 
-  absl::Status Serve(const std::string& address) {
-    grpc::ServerBuilder builder;
-    builder.RegisterService(service_.get());
-    if (!address.empty()) {
-      builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-      builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
-      builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
-      // A long build sends no data, and clients may ping meanwhile as often as they like.
-      builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-      builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-      builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port_);
+  absl::Status Serve(const ListenOptions& listen) {
+    if (listen.address.empty()) {
+      port_.server = grpc::ServerBuilder().RegisterService(service_.get()).BuildAndStart();
+      return absl::OkStatus();
     }
-    server_ = builder.BuildAndStart();
-    return server_ != nullptr ? absl::OkStatus() : BadInput("cannot listen on {}", address);
+    const Gate gate = [this](const auto& context) { return service_->Admit(context); };
+    ASSIGN_OR_RETURN(port_, OpenPort(listen, {service_.get()}, gate));
+    return absl::OkStatus();
   }
 
   std::shared_ptr<grpc::Channel> InProcessChannel() override {
-    return server_->InProcessChannel({});
+    return port_.server->InProcessChannel({});
   }
 
-  int port() const override { return port_; }
+  int port() const override { return port_.number; }
+
+  void Drain() override {
+    service_->Drain();
+    if (auto* health = port_.server->GetHealthCheckService()) health->SetServingStatus(false);
+  }
+
+  std::chrono::duration<double> IdleTime() const override { return service_->IdleTime(); }
 
  private:
   std::unique_ptr<RunnerService> service_;
-  std::unique_ptr<grpc::Server> server_;
-  int port_ = 0;
+  Port port_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RunnerServer>> RunnerServer::Start(const RunnerOptions& options) {
-  if (!options.listen.empty()) {
-    if (options.token.empty()) return BadInput("a runner that listens needs a token");
-    RETURN_IF_ERROR(CheckListenAddress(options.listen, options.insecure));
+  if (!options.listen.address.empty() && options.token.empty()) {
+    return BadInput("a runner that listens needs a token");
   }
   const DeviceOptions device_options{
       .lock_dir = LockDirOf(options),

@@ -1,6 +1,7 @@
 // The runner's gRPC service, on a port or inside the calling process.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "common/rpc/listen_options.h"
 #include "common/status/status.h"
 
 namespace grpc {
@@ -17,8 +19,8 @@ class Channel;
 namespace tuner {
 
 struct RunnerOptions {
-  // HOST:PORT. Empty serves this process alone, with no port and no token.
-  std::string listen;
+  // With no address it serves this process alone, with no port and no token.
+  ListenOptions listen;
   // Required with `listen`.
   std::string token;
   // Holds blobs, builds and caches; several runners may share it. Empty is $TUNER_WORK_DIR, then
@@ -38,8 +40,6 @@ struct RunnerOptions {
   uint32_t jobs_per_device = 0;
   // Past this size the least recently used builds, caches and blobs leave `work_dir`.
   uint64_t max_work_bytes = uint64_t{10} << 30;
-  // Allows `listen` beyond loopback, though the token and all else then travel unencrypted.
-  bool insecure = false;
   // Gets a line for each job and each refused call, from any thread. Empty logs nothing.
   std::function<void(const std::string&)> log;
 };
@@ -53,6 +53,11 @@ class RunnerServer {
   virtual std::shared_ptr<grpc::Channel> InProcessChannel() = 0;
   // The port that it listens on, which the system chose if 0 was asked for.
   virtual int port() const = 0;
+
+  // Takes no more jobs, and lets those that it has run on.
+  virtual void Drain() = 0;
+  // How long it has had no job and no call; zero while it has a job.
+  virtual std::chrono::duration<double> IdleTime() const = 0;
 };
 
 }  // namespace tuner

@@ -73,6 +73,11 @@ absl::StatusOr<Descriptor> TakeLock(const fs::path& path, LockMode mode, std::st
   const auto on_busy = [&] {
     if (waiter.cancelled()) return absl::CancelledError("cancelled");
     if (!noticed && std::chrono::steady_clock::now() >= notice_time) {
+      // With builds running ahead, a search waits for its own jobs all the time.
+      if (!waiter.owner.empty() &&
+          SignerOf(lock).starts_with(OneLine(waiter.owner) + " (process")) {
+        return absl::OkStatus();
+      }
       noticed = true;
       waiter.notify(fmt::format("waiting for {}, held by {}{}; the lock is {}", what,
                                 SignerOf(lock), is_next ? "" : ", then by " + SignerOf(turnstile),

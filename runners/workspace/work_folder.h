@@ -92,6 +92,8 @@ class WorkFolder {
   // hands that over, to be removed with its claim. Null if there is room, or no such workspace.
   std::unique_ptr<Claim> EvictForReuse() const;
 
+  int64_t TotalBytes() const;
+
   // Something that can be evicted.
   struct Item {
     fs::path path;
@@ -111,7 +113,6 @@ class WorkFolder {
   void Remove(const fs::path& claimed) const;
   std::unique_ptr<Claim> ClaimToRemove(const fs::path& path) const;
   void SweepScratch() const;
-  int64_t TotalBytes() const;
   void Survey() const;
   std::unique_ptr<Claim> EvictNext() const;
 

@@ -56,12 +56,23 @@ class Reader {
   template <typename Message>
   absl::Status Scan(const std::string& prefix, Holds holds,
                     const std::function<absl::StatusOr<bool>(Message)>& visit) const {
+    return ScanBytes(
+        prefix, [&](const std::string& /*rest*/, const std::string& value) -> absl::StatusOr<bool> {
+          ASSIGN_OR_RETURN(Message message,
+                           holds == Holds::kKeys ? Get<Message>(value) : Parse<Message>(value));
+          return visit(std::move(message));
+        });
+  }
+
+  // Visits the rest of each key that has the prefix, and its value.
+  absl::Status ScanBytes(
+      const std::string& prefix,
+      const std::function<absl::StatusOr<bool>(const std::string&, const std::string&)>& visit)
+      const {
     const std::unique_ptr<rocksdb::Iterator> entry(db_.NewIterator(options_));
     for (entry->Seek(prefix); entry->Valid() && entry->key().starts_with(prefix); entry->Next()) {
-      const std::string value = entry->value().ToString();
-      ASSIGN_OR_RETURN(Message message,
-                       holds == Holds::kKeys ? Get<Message>(value) : Parse<Message>(value));
-      ASSIGN_OR_RETURN(const bool go_on, visit(std::move(message)));
+      ASSIGN_OR_RETURN(const bool go_on, visit(entry->key().ToString().substr(prefix.size()),
+                                               entry->value().ToString()));
       if (!go_on) break;
     }
     return FromRocks(entry->status(), records_);
@@ -317,6 +328,31 @@ absl::StatusOr<v1::Leaders> Database::GetLeaders(const v1::GetLeadersRequest& re
     ASSIGN_OR_RETURN(*leaders.mutable_winner_standing(), reader.Parse<v1::Standing>(winner));
   }
   return leaders;
+}
+
+absl::Status Database::Dump(const Visitor<Blob>& visit_blob,
+                            const Visitor<v1::AppendRequest>& visit_record) const {
+  const Reader reader(*db_, folder_.records);
+  RETURN_IF_ERROR(reader.ScanBytes(keys::Blobs(), [&](const auto& hash, const auto& content) {
+    return visit_blob({hash, content});
+  }));
+  RETURN_IF_ERROR(
+      reader.Scan<v1::Search>(keys::AllSearches(), Holds::kRecords, [&](v1::Search search) {
+        v1::AppendRequest record;
+        *record.add_searches() = std::move(search);
+        return visit_record(std::move(record));
+      }));
+  RETURN_IF_ERROR(reader.Scan<v1::Trial>(
+      keys::AllTrials(), Holds::kRecords, [&](const v1::Trial& trial) -> absl::StatusOr<bool> {
+        v1::AppendRequest record;
+        ASSIGN_OR_RETURN(*record.add_trials(), WithDetails(reader, trial));
+        return visit_record(std::move(record));
+      }));
+  return reader.Scan<v1::Verdict>(keys::AllVerdicts(), Holds::kRecords, [&](v1::Verdict verdict) {
+    v1::AppendRequest record;
+    *record.add_verdicts() = std::move(verdict);
+    return visit_record(std::move(record));
+  });
 }
 
 }  // namespace tuner

@@ -24,6 +24,11 @@ class Database {
   template <typename Item>
   using Visitor = std::function<bool(Item)>;
 
+  struct Blob {
+    std::string hash;
+    std::string content;
+  };
+
   // A reader creates and changes nothing, and may run beside the one writer. For the errors, see
   // InspectFolder and ClaimFolder.
   static absl::StatusOr<std::unique_ptr<Database>> Open(const fs::path& path, Access access);
@@ -44,6 +49,9 @@ class Database {
                           const Visitor<v1::Trial>& visit) const;
   absl::StatusOr<v1::LoggedTrial> GetTrial(const v1::GetTrialRequest& request) const;
   absl::StatusOr<v1::Leaders> GetLeaders(const v1::GetLeadersRequest& request) const;
+  // Each request holds one record.
+  absl::Status Dump(const Visitor<Blob>& visit_blob,
+                    const Visitor<v1::AppendRequest>& visit_record) const;
 
  private:
   Database(DatabaseFolder folder, std::unique_ptr<rocksdb::DB> db, Access access);

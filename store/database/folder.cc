@@ -32,7 +32,9 @@ bool IsUnused(const fs::path& path) {
 
 bool IsDatabaseFolder(const fs::path& path) {
   std::error_code ignored;
-  return fs::exists(path / kMarker, ignored);
+  if (fs::exists(path / kMarker, ignored)) return true;
+  // One whose making was cut off.
+  return IsUnused(path) && !fs::is_empty(path, ignored);
 }
 
 absl::StatusOr<DatabaseFolder> InspectFolder(const fs::path& path) {
@@ -67,11 +69,12 @@ absl::StatusOr<DatabaseFolder> ClaimFolder(const fs::path& path) {
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return SystemError(errno, path.native());
     return BadInput(
-        "the database {} is in use by another search; wait for it, or name another with --db. "
+        "the database {} is in use by another search or a server; wait for it, or name another "
+        "with --db. "
         "Queries work meanwhile",
         path.native());
   }
-  if (!IsDatabaseFolder(path)) {
+  if (absl::IsNotFound(InspectFolder(path).status())) {
     RETURN_IF_ERROR(
         WriteFileAtomically(path / kMarker, fmt::format("format {} id {}\n", kFormat, NewId())));
     RETURN_IF_ERROR(WriteFileAtomically(path / ".gitignore", "*\n"));

@@ -39,6 +39,10 @@ std::string InKey(char table, const v1::Key& key) {
 }  // namespace
 
 std::string Studies() { return "s"; }
+std::string Blobs() { return "f"; }
+std::string AllSearches() { return "r"; }
+std::string AllTrials() { return "t"; }
+std::string AllVerdicts() { return "v"; }
 std::string Searches(const std::string& study) { return InStudy('r', study); }
 std::string KeysOfStudy(const std::string& study) { return InStudy('k', study); }
 std::string KeysOfCase(const std::string& study, const WireValues& case_values) {
@@ -87,6 +91,6 @@ std::string Rank(const v1::Key& key, const v1::Standing& standing) {
          Sortable(std::bit_cast<uint64_t>(TimeOf(standing))) + ValuesPart(standing.configuration());
 }
 
-std::string Blob(const std::string& hash) { return "f" + hash; }
+std::string Blob(const std::string& hash) { return Blobs() + hash; }
 
 }  // namespace tuner::keys

@@ -21,8 +21,12 @@
 
 namespace tuner::keys {
 
-// The keys of a table that belong to one study, case or Key share these prefixes.
+// The keys of a table, or those that belong to one study, case or Key, share these prefixes.
 std::string Studies();
+std::string Blobs();
+std::string AllSearches();
+std::string AllTrials();
+std::string AllVerdicts();
 std::string Searches(const std::string& study);
 std::string KeysOfStudy(const std::string& study);
 std::string KeysOfCase(const std::string& study, const WireValues& case_values);

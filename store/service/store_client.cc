@@ -1,11 +1,16 @@
 #include "store/service/store_client.h"
 
 #include <grpcpp/channel.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
 
 #include <chrono>
 
 #include "common/files/hash.h"
+#include "common/rpc/channel.h"
 #include "common/rpc/rpc.h"
+#include "common/rpc/token.h"
+#include "store/service/store_service.h"
 #include "tuner/v1/store.grpc.pb.h"
 
 namespace tuner {
@@ -13,103 +18,151 @@ namespace {
 
 using Stub = v1::Store::Stub;
 
-constexpr auto kCallDeadline = std::chrono::minutes(10);
-// A list moves only as fast as its reader, which may be a person with a pager.
-constexpr auto kListDeadline = std::chrono::hours(24);
+// Pings find a dead server. A list moves only as fast as its reader, who may be using a pager.
+constexpr auto kCallDeadline = std::chrono::hours(24);
 
-struct Call {
-  Call(const std::shared_ptr<grpc::Channel>& channel, std::chrono::seconds deadline)
-      : stub(channel) {
-    context.set_deadline(std::chrono::system_clock::now() + deadline);
+}  // namespace
+
+struct StoreClient::Call {
+  explicit Call(const Remote& remote) : stub(remote.channel) {
+    context.set_deadline(std::chrono::system_clock::now() + kCallDeadline);
+    if (!remote.token.empty()) AttachToken(remote.token, context);
+  }
+
+  // Stops at the first error of `visit`.
+  template <typename Item>
+  absl::Status Read(auto method, const auto& request,
+                    const std::function<absl::Status(Item&)>& visit) {
+    const auto reader = (stub.*method)(&context, request);
+    absl::Status status;
+    for (Item item; status.ok() && reader->Read(&item);) status = visit(item);
+    if (!status.ok()) context.TryCancel();
+    status.Update(FromGrpc(reader->Finish()));
+    return status;
   }
 
   Stub stub;
   grpc::ClientContext context;
 };
 
-template <typename Request, typename Reply>
-absl::StatusOr<Reply> Ask(const std::shared_ptr<grpc::Channel>& channel,
-                          grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                       Reply*),
-                          const Request& request) {
-  Call call(channel, kCallDeadline);
+absl::Status StoreClient::Attempt(const std::function<absl::Status(Call&)>& attempt) const {
+  for (bool waited = false;; waited = true) {
+    Call call(remote_);
+    absl::Status status = attempt(call);
+    if (remote_.address.empty()) return status;
+    const std::string server = "database server " + remote_.address;
+    if (MeansPeerLost(status)) {
+      status = WithContext(ExplainPeerLost(status), server);
+      RETURN_IF_ERROR(remote_.patience ? remote_.patience(status) : status);
+      continue;
+    }
+    if (waited) RETURN_IF_ERROR(remote_.patience(absl::OkStatus()));
+    if (absl::IsUnimplemented(status)) {
+      return Error(status.code(), "{} is older than this tuner, or no tuner server", server);
+    }
+    return absl::IsNotFound(status) ? status : WithContext(status, server);
+  }
+}
+
+template <typename Reply>
+absl::StatusOr<Reply> StoreClient::Ask(auto method, const auto& request) const {
   Reply reply;
-  RETURN_IF_ERROR(FromGrpc((call.stub.*method)(&call.context, request, &reply)));
+  RETURN_IF_ERROR(Attempt(
+      [&](Call& call) { return FromGrpc((call.stub.*method)(&call.context, request, &reply)); }));
   return reply;
 }
 
-template <typename Request, typename Item>
-using ListMethod = std::unique_ptr<grpc::ClientReader<Item>> (Stub::*)(grpc::ClientContext*,
-                                                                       const Request&);
-
-template <typename Request, typename Item>
-absl::Status ForEach(const std::shared_ptr<grpc::Channel>& channel,
-                     ListMethod<Request, Item> method, const Request& request, const auto& visit) {
-  Call call(channel, kListDeadline);
-  const auto reader = (call.stub.*method)(&call.context, request);
-  for (Item item; reader->Read(&item);) visit(item);
-  return FromGrpc(reader->Finish());
-}
-
-template <typename Request, typename Item>
-absl::StatusOr<std::vector<Item>> Collect(const std::shared_ptr<grpc::Channel>& channel,
-                                          ListMethod<Request, Item> method,
-                                          const Request& request) {
+template <typename Item>
+absl::StatusOr<std::vector<Item>> StoreClient::Collect(auto method, const auto& request) const {
   std::vector<Item> items;
-  RETURN_IF_ERROR(
-      ForEach(channel, method, request, [&](Item& item) { items.push_back(std::move(item)); }));
+  RETURN_IF_ERROR(Attempt([&](Call& call) {
+    items.clear();
+    return call.Read<Item>(method, request, [&](Item& item) {
+      items.push_back(std::move(item));
+      return absl::OkStatus();
+    });
+  }));
   return items;
 }
 
-}  // namespace
-
 absl::StatusOr<std::unique_ptr<StoreClient>> StoreClient::Open(const fs::path& path,
                                                                Access access) {
-  ASSIGN_OR_RETURN(std::unique_ptr<StoreServer> server, StoreServer::Start(path, access));
-  return std::unique_ptr<StoreClient>(new StoreClient(std::move(server)));
+  std::unique_ptr<StoreClient> client(new StoreClient());
+  ASSIGN_OR_RETURN(client->database_, Database::Open(path, access));
+  client->database_id_ = client->database_->id();
+  client->service_ =
+      MakeStoreService(*client->database_, [](const auto&, Access) { return absl::OkStatus(); });
+  client->server_ = grpc::ServerBuilder().RegisterService(client->service_.get()).BuildAndStart();
+  client->remote_.channel = client->server_->InProcessChannel({});
+  return client;
+}
+
+absl::StatusOr<std::unique_ptr<StoreClient>> StoreClient::Connect(Remote remote, Access access) {
+  std::unique_ptr<StoreClient> client(new StoreClient());
+  Patience patience = std::exchange(remote.patience, {});
+  client->remote_ = std::move(remote);
+  ASSIGN_OR_RETURN(const auto reply, client->Ask<v1::DescribeStoreReply>(
+                                         &Stub::Describe, v1::DescribeStoreRequest()));
+  if (access == Access::kWrite && !reply.may_write()) {
+    return BadInput("database server {}: this token is read-only", client->remote_.address);
+  }
+  client->database_id_ = reply.database_id();
+  client->remote_.patience = std::move(patience);
+  return client;
 }
 
 absl::Status StoreClient::Append(const v1::AppendRequest& request) const {
-  return Ask(channel_, &Stub::Append, request).status();
+  return Ask<v1::AppendReply>(&Stub::Append, request).status();
 }
 
 absl::Status StoreClient::PutBlob(std::string_view content) const {
-  Call call(channel_, kCallDeadline);
-  v1::PutBlobsReply reply;
-  const auto writer = call.stub.PutBlobs(&call.context, &reply);
-  SendInChunks(HashOf(content), content, [&](const auto& chunk) { return writer->Write(chunk); });
-  writer->WritesDone();
-  return FromGrpc(writer->Finish());
+  return Attempt([&](Call& call) {
+    v1::PutBlobsReply reply;
+    const auto writer = call.stub.PutBlobs(&call.context, &reply);
+    SendInChunks(HashOf(content), content, [&](const auto& chunk) { return writer->Write(chunk); });
+    writer->WritesDone();
+    return FromGrpc(writer->Finish());
+  });
 }
 
 absl::StatusOr<std::string> StoreClient::GetBlob(const std::string& hash) const {
   v1::GetBlobRequest request;
   request.set_hash(hash);
+  ASSIGN_OR_RETURN(const auto chunks, Collect<v1::Chunk>(&Stub::GetBlob, request));
   std::string content;
-  RETURN_IF_ERROR(ForEach(channel_, &Stub::GetBlob, request,
-                          [&](const v1::Chunk& chunk) { content += chunk.data(); }));
+  for (const v1::Chunk& chunk : chunks) content += chunk.data();
   return content;
 }
 
 absl::StatusOr<std::vector<v1::StudySummary>> StoreClient::ListStudies() const {
-  return Collect(channel_, &Stub::ListStudies, v1::ListStudiesRequest());
+  return Collect<v1::StudySummary>(&Stub::ListStudies, v1::ListStudiesRequest());
 }
 
 absl::StatusOr<std::vector<v1::Search>> StoreClient::ListSearches(
     const v1::ListSearchesRequest& request) const {
-  return Collect(channel_, &Stub::ListSearches, request);
+  return Collect<v1::Search>(&Stub::ListSearches, request);
 }
 
 absl::StatusOr<std::vector<v1::KeySummary>> StoreClient::ListKeys(
     const v1::ListKeysRequest& request) const {
-  return Collect(channel_, &Stub::ListKeys, request);
+  return Collect<v1::KeySummary>(&Stub::ListKeys, request);
 }
 
 absl::Status StoreClient::ForEachTrial(const v1::ListTrialsRequest& request,
                                        const std::function<void(const v1::Trial&)>& visit) const {
-  return ForEach(channel_, &Stub::ListTrials, request, [&](const v1::TrialPage& page) {
+  const auto visit_page = [&](const v1::TrialPage& page) {
     for (const v1::Trial& trial : page.trials()) visit(trial);
-  });
+    return absl::OkStatus();
+  };
+  if (!remote_.patience) {
+    return Attempt([&](Call& call) {
+      return call.Read<v1::TrialPage>(&Stub::ListTrials, request, visit_page);
+    });
+  }
+  // A call that is made again must not show a trial twice.
+  ASSIGN_OR_RETURN(const auto pages, Collect<v1::TrialPage>(&Stub::ListTrials, request));
+  for (const v1::TrialPage& page : pages) RETURN_IF_ERROR(visit_page(page));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<v1::LoggedTrial> StoreClient::GetTrial(const std::string& study,
@@ -117,14 +170,28 @@ absl::StatusOr<v1::LoggedTrial> StoreClient::GetTrial(const std::string& study,
   v1::GetTrialRequest request;
   request.set_study(study);
   request.set_id_prefix(id_prefix);
-  return Ask(channel_, &Stub::GetTrial, request);
+  return Ask<v1::LoggedTrial>(&Stub::GetTrial, request);
 }
 
 absl::StatusOr<v1::Leaders> StoreClient::GetLeaders(const v1::Key& key, uint32_t limit) const {
   v1::GetLeadersRequest request;
   *request.mutable_key() = key;
   request.set_limit(limit);
-  return Ask(channel_, &Stub::GetLeaders, request);
+  return Ask<v1::Leaders>(&Stub::GetLeaders, request);
+}
+
+absl::Status StoreClient::CopyTo(const StoreClient& target) const {
+  absl::Status written;
+  const absl::Status read = Attempt([&](Call& call) {
+    std::string blob;
+    return call.Read<v1::DumpPage>(&Stub::Dump, v1::DumpRequest(), [&](v1::DumpPage& page) {
+      blob += page.chunk().data();
+      if (page.chunk().last()) written = target.PutBlob(std::exchange(blob, {}));
+      if (page.has_records()) written = target.Append(page.records());
+      return written.ok() ? written : absl::AbortedError("");
+    });
+  });
+  return written.ok() ? read : written;
 }
 
 }  // namespace tuner

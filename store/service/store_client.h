@@ -6,17 +6,39 @@
 #include <string>
 #include <vector>
 
-#include "store/service/store_server.h"
+#include "store/database/database.h"
+
+namespace grpc {
+class Channel;
+class Server;
+class Service;
+}  // namespace grpc
 
 namespace tuner {
 
 // Thread-safe.
 class StoreClient {
  public:
+  // Gets why the server is out of reach, waits a little, and gives OK to call again or else the
+  // error to end with. It gets OK when the server is back. Every write is safe to repeat.
+  using Patience = std::function<absl::Status(const absl::Status&)>;
+
+  struct Remote {
+    std::string address;
+    std::shared_ptr<grpc::Channel> channel;
+    std::string token;
+    // Applies once the server has answered. Default: none.
+    Patience patience;
+  };
+
   // Serves the database in the folder from inside this process, for as long as the client lives.
   static absl::StatusOr<std::unique_ptr<StoreClient>> Open(const fs::path& path, Access access);
+  // Refuses a token that does not give the access.
+  static absl::StatusOr<std::unique_ptr<StoreClient>> Connect(Remote remote, Access access);
 
-  const std::string& database_id() const { return server_->database_id(); }
+  const std::string& database_id() const { return database_id_; }
+  // Null for a remote one.
+  Database* local_database() const { return database_.get(); }
 
   absl::Status Append(const v1::AppendRequest& request) const;
   absl::Status PutBlob(std::string_view content) const;
@@ -26,19 +48,34 @@ class StoreClient {
   absl::StatusOr<std::vector<v1::Search>> ListSearches(
       const v1::ListSearchesRequest& request) const;
   absl::StatusOr<std::vector<v1::KeySummary>> ListKeys(const v1::ListKeysRequest& request) const;
-  // Holds one page in memory at a time.
+  // Holds one page in memory at a time, unless it has patience.
   absl::Status ForEachTrial(const v1::ListTrialsRequest& request,
                             const std::function<void(const v1::Trial&)>& visit) const;
   absl::StatusOr<v1::LoggedTrial> GetTrial(const std::string& study,
                                            const std::string& id_prefix) const;
   absl::StatusOr<v1::Leaders> GetLeaders(const v1::Key& key, uint32_t limit) const;
 
- private:
-  explicit StoreClient(std::unique_ptr<StoreServer> server)
-      : server_(std::move(server)), channel_(server_->InProcessChannel()) {}
+  // Adds every record and blob that `target` lacks, as they were at one moment.
+  absl::Status CopyTo(const StoreClient& target) const;
 
-  std::unique_ptr<StoreServer> server_;
-  std::shared_ptr<grpc::Channel> channel_;
+ private:
+  struct Call;
+
+  StoreClient() = default;
+
+  // Makes the call, and again for as long as patience lasts.
+  absl::Status Attempt(const std::function<absl::Status(Call&)>& attempt) const;
+  template <typename Reply>
+  absl::StatusOr<Reply> Ask(auto method, const auto& request) const;
+  template <typename Item>
+  absl::StatusOr<std::vector<Item>> Collect(auto method, const auto& request) const;
+
+  std::unique_ptr<Database> database_;
+  std::shared_ptr<grpc::Service> service_;
+  std::shared_ptr<grpc::Server> server_;
+  // A local one has only the channel.
+  Remote remote_;
+  std::string database_id_;
 };
 
 }  // namespace tuner

@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from fleet import busy_devices, endurance, soak
 from workbench import BUILD, Workbench
 
 LARGE_SPACE = 'parameters { name: "x" range { min: 1 max: 100000 } }'
@@ -111,7 +112,10 @@ def memory(bench):
         print(f"{label}: tuner {local:.0f} MiB, or {client:.0f} beside a runner of {runner:.0f}")
 
 
-BENCHMARKS = {each.__name__: each for each in (trial, large_source, query, memory)}
+BENCHMARKS = {
+    each.__name__: each
+    for each in (trial, large_source, query, memory, busy_devices, soak, endurance)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

@@ -30,7 +30,8 @@ def test_patches_are_checked_timed_and_kept_or_rolled_back(bench):
     bench.study(
         'edits { file: "kernel.sh" pattern: "tile=1" replacement: "tile=${x}" }',
         space=SWITCH.format("prefetch") + 'parameters { name: "x" ints: [1, 2] }\n'
-        'parameters { name: "sum" patches { file: "sloppy.patch" } patches { file: "tree.patch" } }',
+        'parameters { name: "sum" patches { file: "sloppy.patch" }\n'
+        'patches { file: "tree.patch" } }',
         baseline="prefetch=false sum=none x=2",
         **COMMANDS,
     )

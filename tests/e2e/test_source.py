@@ -64,6 +64,7 @@ def test_what_lies_about_in_the_source_is_left_out(bench):
     clutter = ["a.o", "run.log", "third_party/x.tmp", "docs/deep/a.md"]
     for name in [*clutter, "ignored/other.c", "OPPROF_2026_ABC/a.csv", "b/CMakeCache.txt"]:
         bench.write(name, "clutter")
+    bench.write("cut-off.db/TUNER_DATABASE.tmp-1", "")
     bench.search()
     assert left_out(bench) >= {*clutter, "OPPROF_2026_ABC/", "b/", "tuner.db/", "config.pb"}
     assert bench.json("space", "config.pb")["revision"] == revision

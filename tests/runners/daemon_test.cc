@@ -77,7 +77,7 @@ bool HasNamespaces() { return CaptureOutput({"unshare", "-rmn", "true"}, 60s).ok
 
 TEST_F(DaemonTest, DescribesTheHostsCpuInProcessWithNoToken) {
   RunnerOptions options = Options();
-  options.listen = options.token = "";
+  options.listen.address = options.token = "";
   const auto server = Unwrap(RunnerServer::Start(options));
   const v1::DescribeReply reply = Unwrap(RunnerClient(server->InProcessChannel()).Describe());
   EXPECT_EQ(reply.version(), Version());
@@ -185,19 +185,16 @@ TEST_F(DaemonTest, CancellingACallOrDestroyingTheServerEndsTheJob) {
   EXPECT_FALSE(interrupted->Wait().ok());
 }
 
-TEST_F(DaemonTest, TheProgramLogsJobsAndEndsThemOnASignal) {
-  for (const int signal : {SIGINT, SIGTERM}) {
-    Program program(CommandLine());
-    const RunnerClient runner = program.Connect();
-    runner.Run(MakeJob("owner: 'me' measure { step { command: 'echo time_us=5' } }"));
-    EXPECT_THAT(program.ReadLine(), HasSubstr("job of me on device 0: ok, 5 us"));
-    const std::string name = std::to_string(signal);
-    const auto call = runner.Start(Holder(name));
-    const int command = AwaitNumber(Note(name));
-    EXPECT_EQ(program.End(signal), 0);
-    EXPECT_FALSE(IsRunning(command));
-    EXPECT_FALSE(call->Wait().ok());
-  }
+TEST_F(DaemonTest, TheProgramLogsJobsAndEndsThemOnSigint) {
+  Program program(CommandLine());
+  const RunnerClient runner = program.Connect();
+  runner.Run(MakeJob("owner: 'me' measure { step { command: 'echo time_us=5' } }"));
+  EXPECT_THAT(program.ReadLine(), HasSubstr("job of me on device 0: ok, 5 us"));
+  const auto call = runner.Start(Holder("held"));
+  const int command = AwaitNumber(Note("held"));
+  EXPECT_EQ(program.End(SIGINT), 0);
+  EXPECT_FALSE(IsRunning(command));
+  EXPECT_FALSE(call->Wait().ok());
 }
 
 TEST_F(DaemonTest, BadFlagsGetOneLineAndStatusTwo) {

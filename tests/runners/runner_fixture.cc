@@ -144,7 +144,7 @@ RunnerTest::RunnerTest() : client_(StartRunner(Options())) {
 }
 
 RunnerOptions RunnerTest::Options() const {
-  return {.listen = "127.0.0.1:0",
+  return {.listen = {.address = "127.0.0.1:0"},
           .token = kToken,
           .work_dir = WorkDir(),
           .lock_dir = folder.path() / "locks"};

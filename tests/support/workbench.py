@@ -59,6 +59,7 @@ class Workbench:
         for name in ("ASCEND_HOME_PATH", "ASCEND_RT_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"):
             self.environment.pop(name, None)
         self.started = []
+        self.made_keys = None
 
     def use_stand_ins(self, **settings):
         """Puts the stand-in tools first on the PATH. `npus=1` sets $STAND_IN_NPUS, and so on."""
@@ -122,22 +123,38 @@ class Workbench:
         self.started.append(process)
         return process
 
-    def start_runner(self, *arguments, address="127.0.0.1:0"):
-        """Gives the daemon, whose `flags` make a search use it."""
-        token = self.folder / "token"
-        token.write_text("open-sesame\n")
-        daemon = self.start(
-            *("--listen", address, "--token-file", token, *arguments),
-            program=self.program.with_name("tuner-runner"),
-        )
+    def keys(self):
+        if not self.made_keys:
+            self.made_keys = self.json("keys", self.folder / "keys")
+        return self.made_keys
+
+    def start_daemon(self, *arguments, program=None):
+        daemon = self.start(*arguments, program=program)
 
         def announced():
-            assert daemon.poll() is None, daemon.log.read_text()
-            text = daemon.log.read_text() + daemon.output.read_text()
-            return text.partition("listening on ")[2].split()
+            address = daemon.output.read_text().partition("listening on ")[2].split()
+            assert address or daemon.poll() is None, daemon.log.read_text()
+            return address
 
         daemon.address = wait_until(announced)[0]
-        daemon.flags = ["--runner", daemon.address, "--token-file", token]
+        return daemon
+
+    def start_runner(self, *arguments, address="127.0.0.1:0"):
+        """Gives the daemon, whose `flags` make a search use it."""
+        token = ["--token-file", self.keys()["runner_token"]]
+        program = self.program.with_name("tuner-runner")
+        daemon = self.start_daemon("--listen", address, *token, *arguments, program=program)
+        daemon.flags = ["--runner", daemon.address, *token]
+        return daemon
+
+    def start_server(self, *arguments, address="127.0.0.1:0"):
+        """Gives the daemon, whose `flags` make a command use it."""
+        token = self.keys()["database_token"]
+        daemon = self.start_daemon(
+            *("serve", "--db", self.folder / "served", "--listen", address, "--token-file", token),
+            *("--read-only-token-file", self.keys()["read_only_token"], *arguments),
+        )
+        daemon.flags = ["--db", daemon.address, "--db-token-file", token]
         return daemon
 
     def close(self):

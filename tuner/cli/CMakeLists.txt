@@ -1,5 +1,8 @@
 add_executable(tuner_program
   best_command.cc
+  copy_commands.cc
+  database.cc
+  fleet_commands.cc
   init_command.cc
   inputs.cc
   inspect_command.cc
@@ -10,6 +13,7 @@ add_executable(tuner_program
   progress.cc
   replay_command.cc
   search_command.cc
+  serve_command.cc
   space_command.cc
   studies_command.cc
   summary.cc
@@ -17,9 +21,9 @@ add_executable(tuner_program
   try_command.cc)
 set_target_properties(tuner_program PROPERTIES OUTPUT_NAME tuner)
 # Nothing here is hot, and CLI11 and nlohmann-json are slow to optimise.
-target_compile_options(tuner_program PRIVATE -O1)
+target_compile_options(tuner_program PRIVATE $<$<NOT:$<BOOL:${TUNER_SANITIZE}>>:-O1>)
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
-  tuner_answers tuner_init tuner_replay tuner_scheduler
+  tuner_answers tuner_init tuner_replay tuner_scheduler tuner_serve
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS tuner_program)

@@ -3,6 +3,7 @@
 #include "common/values/wire.h"
 #include "tuner/answers/best.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/database.h"
 #include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/summary.h"
@@ -48,7 +49,7 @@ absl::Status BestCommand(const CommonArguments& common, const BestArguments& arg
     }
     query.revision = study->revision;
   }
-  ASSIGN_OR_RETURN(const auto store, StoreClient::Open(common.database, Access::kRead));
+  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kRead));
   ASSIGN_OR_RETURN(const Answer answer, FindBest(*store, query));
   (common.json ? PrintAsJson : PrintAsText)(answer);
   return absl::OkStatus();

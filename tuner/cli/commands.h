@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/rpc/listen_options.h"
 #include "common/status/status.h"
 #include "tuner/replay/replay.h"
 
@@ -16,6 +17,11 @@ namespace tuner {
 struct CommonArguments {
   std::string database = "tuner.db";
   bool json = false;
+  // For runners, and for a database server unless it has its own.
+  std::string token_file;
+  std::string database_token_file;
+  std::string tls_ca;
+  bool insecure = false;
   // The whole command line, for the record.
   std::vector<std::string> command_line;
 };
@@ -23,13 +29,15 @@ struct CommonArguments {
 // Where trials run.
 struct RunnerArguments {
   std::vector<std::string> addresses;
-  std::string token_file;
   std::optional<double> wait_seconds;
   std::string work_dir;
   std::vector<std::string> devices;
   bool allow_busy = false;
   bool allow_unhealthy = false;
   uint32_t jobs_per_device = 0;
+  int slurm_jobs = 0;
+  std::vector<std::string> sbatch_options;
+  std::string slurm_dir;
 };
 
 struct InitArguments {
@@ -125,5 +133,27 @@ struct StudiesArguments {
   bool ready = false;
 };
 absl::Status StudiesCommand(const CommonArguments& common, const StudiesArguments& arguments);
+
+absl::Status RunnersCommand(const CommonArguments& common, const RunnerArguments& arguments);
+
+struct KeysArguments {
+  std::string folder;
+  std::vector<std::string> hosts;
+};
+absl::Status KeysCommand(const CommonArguments& common, const KeysArguments& arguments);
+
+struct ServeArguments {
+  ListenOptions listen;
+  std::string read_only_token_file;
+};
+absl::Status ServeCommand(const CommonArguments& common, const ServeArguments& arguments);
+
+struct CopyArguments {
+  // The other database.
+  std::string place;
+};
+absl::Status BackupCommand(const CommonArguments& common, const CopyArguments& arguments);
+absl::Status RestoreCommand(const CommonArguments& common, const CopyArguments& arguments);
+absl::Status MergeCommand(const CommonArguments& common, const CopyArguments& arguments);
 
 }  // namespace tuner

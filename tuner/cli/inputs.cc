@@ -33,17 +33,28 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const std::string& argume
   return Study::Load(file);
 }
 
-absl::StatusOr<Runners> ConnectRunners(const RunnerArguments& arguments, const Study& study) {
-  return Runners::Connect({.addresses = arguments.addresses,
-                           .token_file = arguments.token_file,
-                           .device_kind = study.settings.device_kind(),
-                           .local = {.work_dir = arguments.work_dir,
-                                     .devices = arguments.devices,
-                                     .allow_busy = arguments.allow_busy,
-                                     .allow_unhealthy = arguments.allow_unhealthy,
-                                     .jobs_per_device = arguments.jobs_per_device},
-                           .wait_seconds = arguments.wait_seconds},
-                          PrintNotice);
+RunnerChoice ChooseRunners(const CommonArguments& common, const RunnerArguments& arguments) {
+  RunnerChoice choice;
+  choice.addresses = arguments.addresses;
+  choice.token_file = common.token_file;
+  choice.channel = {.tls_ca = common.tls_ca, .insecure = common.insecure};
+  if (arguments.slurm_jobs > 0) {
+    choice.slurm = {arguments.slurm_jobs, arguments.sbatch_options, arguments.slurm_dir};
+  }
+  choice.local.work_dir = arguments.work_dir;
+  choice.local.devices = arguments.devices;
+  choice.local.allow_busy = arguments.allow_busy;
+  choice.local.allow_unhealthy = arguments.allow_unhealthy;
+  choice.local.jobs_per_device = arguments.jobs_per_device;
+  choice.wait_seconds = arguments.wait_seconds;
+  return choice;
+}
+
+absl::StatusOr<Runners> ConnectRunners(const CommonArguments& common,
+                                       const RunnerArguments& arguments, const Study& study) {
+  RunnerChoice choice = ChooseRunners(common, arguments);
+  choice.device_kind = study.settings.device_kind();
+  return Runners::Connect(choice, PrintNotice);
 }
 
 }  // namespace tuner

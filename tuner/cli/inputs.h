@@ -19,6 +19,8 @@ std::map<std::string, fs::path> ReadyStudies();
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const std::string& argument);
 
 // With the devices of the kind that the study asks for.
-absl::StatusOr<Runners> ConnectRunners(const RunnerArguments& arguments, const Study& study);
+RunnerChoice ChooseRunners(const CommonArguments& common, const RunnerArguments& arguments);
+absl::StatusOr<Runners> ConnectRunners(const CommonArguments& common,
+                                       const RunnerArguments& arguments, const Study& study);
 
 }  // namespace tuner

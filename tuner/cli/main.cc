@@ -49,6 +49,10 @@ class CommandLine {
     AddProfiles();
     AddStudies();
     AddReplay();
+    AddRunnersCommand();
+    AddKeys();
+    AddServe();
+    AddCopies();
   }
 
   absl::Status Run(int argc, char** argv) {
@@ -86,12 +90,27 @@ class CommandLine {
     const auto arguments = std::make_shared<Arguments>();
     CLI::App& command = *app_.add_subcommand(name, purpose);
     command.footer("Example:\n  " + example);
-    command.add_option("--db", common_.database, "The database's folder (default: ./tuner.db)")
+    command
+        .add_option("--db", common_.database,
+                    "The database's folder or server (default: ./tuner.db)")
         ->envname("TUNER_DB")
-        ->type_name("DIR");
+        ->type_name("DIR|HOST:PORT");
+    AddAccess(*command.add_option_group("Access", "For runners and a database server"));
     command.add_flag("--json", common_.json, "Print JSON");
     command.callback([=, this] { run_ = [=, this] { return run(common_, *arguments); }; });
     return {command, *arguments};
+  }
+
+  void AddAccess(CLI::App& group) {
+    const auto add_file = [&](const char* flag, std::string& file, const char* variable,
+                              const char* help) {
+      group.add_option(flag, file, help)->envname(variable)->type_name("FILE")->take_last();
+    };
+    add_file("--token-file", common_.token_file, "TUNER_TOKEN_FILE", "Holds the token");
+    add_file("--db-token-file", common_.database_token_file, "TUNER_DB_TOKEN_FILE",
+             "Holds the database server's token, if it is another");
+    add_file("--tls-ca", common_.tls_ca, "TUNER_TLS_CA", "Use TLS, and trust this certificate");
+    group.add_flag("--insecure", common_.insecure, "Go beyond loopback without TLS");
   }
 
   static void AddStudyFile(CLI::App& command, std::string& file) {
@@ -117,8 +136,6 @@ class CommandLine {
   static void AddRunners(CLI::App& command, RunnerArguments& runners) {
     CLI::Option* remote = AddRepeatable(command, "--runner", runners.addresses, "HOST:PORT",
                                         "Run trials there instead of in this process");
-    command.add_option("--token-file", runners.token_file, "Holds the runners' token")
-        ->type_name("FILE");
     command
         .add_option("--wait", runners.wait_seconds,
                     "Wait so long once no runner is left (default: 60; 5 for the first)")
@@ -188,6 +205,22 @@ class CommandLine {
     command.add_flag("--keep-no-slower", arguments.keep_no_slower,
                      "For coordinate: also keep a change that is no slower");
     AddRunners(command, arguments.runners);
+    AddSlurm(command, arguments.runners);
+  }
+
+  static void AddSlurm(CLI::App& command, RunnerArguments& runners) {
+    CLI::Option* slurm =
+        command.add_option("--slurm", runners.slurm_jobs, "Submit so many runners as Slurm jobs")
+            ->check(Number(1, 1000))
+            ->excludes("--devices", "--work-dir");
+    AddRepeatable(command, "--sbatch", runners.sbatch_options, "OPTION",
+                  "An option for sbatch, as in --sbatch=--gres=gpu:1")
+        ->needs(slurm);
+    command
+        .add_option("--slurm-dir", runners.slurm_dir,
+                    "A folder that the nodes share (default: ~/.cache/tuner-slurm)")
+        ->type_name("DIR")
+        ->needs(slurm);
   }
 
   void AddTry() {
@@ -308,6 +341,45 @@ class CommandLine {
     command.add_option("--constants", arguments.estimate_constants, "Its unknowns' first guesses")
         ->type_name("PAIRS");
     command.add_option("--threads", arguments.threads, "Seeds that run side by side (default: 1)");
+  }
+
+  void AddRunnersCommand() {
+    auto [command, arguments] =
+        Add("runners", "Show each runner's devices, health, jobs, version and disk",
+            "tuner runners --runner 127.0.0.1:7070 --token-file keys/runner.token", RunnersCommand);
+    AddRepeatable(command, "--runner", arguments.addresses, "HOST:PORT", "Default: this host");
+  }
+
+  void AddKeys() {
+    auto [command, arguments] = Add("keys", "Make the tokens and the certificate for a fleet",
+                                    "tuner keys keys --host npu-1.lab", KeysCommand);
+    command.add_option("DIR", arguments.folder, "A new folder for them")->required();
+    AddRepeatable(command, "--host", arguments.hosts, "HOST",
+                  "A name or address that clients other than tuner will check");
+  }
+
+  void AddServe() {
+    auto [command, arguments] =
+        Add("serve", "Serve the database to a team",
+            "tuner serve --listen 127.0.0.1:7071 --token-file keys/database.token", ServeCommand);
+    AddListenFlags(command, arguments.listen);
+    command
+        .add_option("--read-only-token-file", arguments.read_only_token_file,
+                    "Holds a second token, which may only ask")
+        ->type_name("FILE");
+  }
+
+  void AddCopies() {
+    const auto add = [&](const std::string& name, const char* purpose, auto run,
+                         const char* place) {
+      auto [command, arguments] = Add(name, purpose, "tuner " + name + " ../saved.db", run);
+      command.add_option("OTHER", arguments.place, place)->required();
+    };
+    add("backup", "Copy the database, even while it is in use", BackupCommand,
+        "A new folder, or an earlier backup to bring up to date");
+    add("restore", "Fill a new database from a backup", RestoreCommand, "The backup's folder");
+    add("merge", "Add another database's records; doing it twice changes nothing", MergeCommand,
+        "The other database's folder or server");
   }
 
   CLI::App app_{"Finds the fastest correct configuration of a kernel, and remembers it.", "tuner"};

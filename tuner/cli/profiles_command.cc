@@ -3,6 +3,7 @@
 #include "common/values/wire.h"
 #include "tuner/answers/best.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/database.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
 
@@ -25,7 +26,7 @@ absl::Status WriteProfile(const StoreClient& store, const v1::Trial& trial,
 }  // namespace
 
 absl::Status ProfilesCommand(const CommonArguments& common, const ProfilesArguments& arguments) {
-  ASSIGN_OR_RETURN(const auto store, StoreClient::Open(common.database, Access::kRead));
+  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kRead));
   RETURN_IF_ERROR(RequireStudy(*store, arguments.study));
   v1::ListTrialsRequest request;
   request.set_study(arguments.study);

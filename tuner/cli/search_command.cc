@@ -2,6 +2,7 @@
 
 #include "common/records/outcome.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/database.h"
 #include "tuner/cli/inputs.h"
 #include "tuner/cli/progress.h"
 #include "tuner/cli/summary.h"
@@ -39,13 +40,13 @@ absl::Status SearchCommand(const CommonArguments& common, const SearchArguments&
   ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
   ASSIGN_OR_RETURN(const SearchOptions options, ChooseOptions(study->settings, common, arguments));
   ASSIGN_OR_RETURN(std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
-  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(arguments.runners, *study));
+  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(common, arguments.runners, *study));
   Planner planner(*study, std::move(cases));
   // A bad study makes no database.
   for (const auto& [runner, device] : runners.devices) {
     RETURN_IF_ERROR(planner.PlansFor(device).status());
   }
-  ASSIGN_OR_RETURN(const auto store, StoreClient::Open(common.database, Access::kWrite));
+  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kWrite));
 
   const SearchSummary summary = [&] {
     Progress progress(options.budget);

@@ -5,6 +5,7 @@
 #include "common/values/wire.h"
 #include "store/service/store_client.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/database.h"
 #include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
@@ -28,7 +29,7 @@ absl::Status StudiesCommand(const CommonArguments& common, const StudiesArgument
     ListReady(common.json);
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const auto store, StoreClient::Open(common.database, Access::kRead));
+  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kRead));
   ASSIGN_OR_RETURN(const std::vector<v1::StudySummary> studies, store->ListStudies());
   std::vector<Row> rows = {{"name", "trials", "cases", "revisions", "updated", "devices"}};
   for (const v1::StudySummary& study : studies) {

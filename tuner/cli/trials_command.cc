@@ -6,6 +6,7 @@
 #include "common/values/wire.h"
 #include "tuner/answers/best.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/database.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
 
@@ -141,7 +142,7 @@ absl::Status PrintLog(const StoreClient& store, const TrialsArguments& arguments
 
 absl::Status TrialsCommand(const CommonArguments& common, const TrialsArguments& arguments) {
   ASSIGN_OR_RETURN(const Filter filter, Filter::From(arguments));
-  ASSIGN_OR_RETURN(const auto store, StoreClient::Open(common.database, Access::kRead));
+  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kRead));
   RETURN_IF_ERROR(RequireStudy(*store, arguments.study));
   if (arguments.log) return PrintLog(*store, arguments, common.json);
 

@@ -3,6 +3,7 @@
 #include "common/values/text.h"
 #include "common/values/wire.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/database.h"
 #include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
@@ -77,7 +78,7 @@ void PrintTrial(const v1::Trial& trial, const std::string& workspace, bool as_js
 absl::Status TryCommand(const CommonArguments& common, const TryArguments& arguments) {
   ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
   ASSIGN_OR_RETURN(const std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
-  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(arguments.runners, *study));
+  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(common, arguments.runners, *study));
   Fleet::Device device{.runner = runners.devices[0].first,
                        .description = runners.devices[0].second};
   std::vector<Attempt> attempts;
@@ -85,7 +86,7 @@ absl::Status TryCommand(const CommonArguments& common, const TryArguments& argum
     ASSIGN_OR_RETURN(attempts.emplace_back(),
                      PlanAttempt(*study, one, device.description, arguments));
   }
-  ASSIGN_OR_RETURN(const auto store, StoreClient::Open(common.database, Access::kWrite));
+  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kWrite));
   ASSIGN_OR_RETURN(device.toolchain,
                    AskToolchain(*device.runner, device.description, *study, ShowEvent));
   v1::Search search;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -22,6 +23,9 @@ class Fleet {
     v1::Device description;
     std::string toolchain;
     bool usable = false;
+    // Set aside for a while, though its runner is well.
+    bool resting = false;
+    std::chrono::duration<double> pause{};
     // Those in flight: building, waiting for the device or using it.
     uint32_t jobs = 0;
   };
@@ -49,12 +53,17 @@ class Fleet {
   std::vector<Device*> IdleDevices();
   // `done` is not called for a job that is cancelled, or that fails the search.
   void Run(Device& device, Work work, std::function<void(JobReport)> done);
+  // For a device that has proved broken. It is offered again after a pause.
+  void RestDevice(Device& device, const std::string& trouble);
   // Ends every job, and starts no other.
   void Cancel();
 
  private:
   struct Member {
     RunnerClient* client = nullptr;
+    // Owns the client of a runner that Slurm supplied.
+    std::unique_ptr<RunnerClient> enlisted;
+    std::string toolchain;
     enum { kJoining, kReady, kResting, kLeftOut } state = kJoining;
     // Why it rests or is left out.
     std::string trouble;
@@ -66,8 +75,15 @@ class Fleet {
     std::string toolchain;
   };
 
+  void Welcome(Member& member);
   void Join(Member& member);
   void Admit(Member& member, const absl::StatusOr<Greeting>& greeting);
+  // Takes in the offered devices that are not in use already, and says whether all went well.
+  bool AdmitDevices(Member& member, const Greeting& greeting);
+  void LookAgain(Member& member);
+  void PollSlurm();
+  absl::Status Enlist(const std::vector<std::string>& slurm_addresses);
+  Member& MemberOf(const Device& device);
   void Rest(Member& member, const std::string& trouble);
   void GiveUpIfNoneLeft();
   RunnerClient::EventSink NoticeSink();
@@ -76,7 +92,11 @@ class Fleet {
   const Study& study_;
   Listener& listener_;
   std::chrono::duration<double> wait_;
-  std::vector<Member> members_;
+  std::deque<Member> members_;
+  // Null unless Slurm supplies runners.
+  SlurmJobs* slurm_;
+  // Whether a job is queued or starting, which is worth any wait.
+  bool expects_runners_;
   std::deque<Device> devices_;
   // What has been said about the devices that are left alone.
   std::set<std::string> notices_;

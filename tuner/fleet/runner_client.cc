@@ -1,8 +1,6 @@
 #include "tuner/fleet/runner_client.h"
 
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
-#include <grpcpp/support/channel_arguments.h>
+#include <grpcpp/channel.h>
 
 #include <chrono>
 
@@ -21,12 +19,6 @@ constexpr seconds kTransferDeadline = std::chrono::hours(1);
 // The runner keeps each step's deadline; a job may also wait long for its device.
 constexpr seconds kJobDeadline = std::chrono::days(30);
 constexpr size_t kHashesPerRequest = 20'000;
-constexpr int kReconnectMs = 500;
-
-bool MeansLost(const absl::Status& status) {
-  return absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
-         absl::IsCancelled(status) || absl::IsUnknown(status);
-}
 
 }  // namespace
 
@@ -62,18 +54,12 @@ absl::StatusOr<std::unique_ptr<RunnerClient>> RunnerClient::StartLocal(
   return client;
 }
 
-std::unique_ptr<RunnerClient> RunnerClient::ForAddress(const std::string& address,
-                                                       std::string token) {
+absl::StatusOr<std::unique_ptr<RunnerClient>> RunnerClient::ForAddress(
+    const std::string& address, std::string token, const ChannelOptions& options) {
   auto client = std::make_unique<RunnerClient>();
   client->name_ = address;
   client->token_ = std::move(token);
-  grpc::ChannelArguments arguments;
-  // The token is for the runner alone, and a web proxy named in the environment is not on the way.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kReconnectMs);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kReconnectMs);
-  client->channel_ =
-      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  ASSIGN_OR_RETURN(client->channel_, OpenChannel(address, options));
   return client;
 }
 
@@ -86,12 +72,9 @@ absl::StatusOr<v1::DescribeReply> RunnerClient::Describe() {
   v1::DescribeReply reply;
   const absl::Status status = FromGrpc(call.stub.Describe(&call.context, {}, &reply));
   if (status.ok()) return reply;
-  if (!MeansLost(status)) return Named(status);
-  // gRPC puts the cause last, after its own layers.
-  const std::string message = MessageOf(status);
-  const std::string cause = message.substr(message.rfind(": ") + 1);
-  return Named(
-      absl::UnavailableError("cannot be reached: " + cause.substr(cause.starts_with(' '))));
+  if (absl::IsUnimplemented(status))
+    return Named(BadInput("what listens there is no tuner-runner"));
+  return Named(MeansPeerLost(status) ? ExplainPeerLost(status) : status);
 }
 
 absl::Status RunnerClient::UploadMissing(const std::vector<std::string>& hashes, const Work& work,
@@ -170,7 +153,8 @@ absl::StatusOr<JobReport> RunnerClient::Run(const Work& work, const SourceTree& 
   if (status.ok()) return report;
   if (const std::scoped_lock lock(calls_mutex_); cancelled_) return absl::CancelledError();
   if (absl::IsInvalidArgument(status) || absl::IsUnauthenticated(status)) return Named(status);
-  report.result.set_outcome(MeansLost(status) ? v1::OUTCOME_RUNNER_LOST : v1::OUTCOME_HOST_FAULT);
+  report.result.set_outcome(MeansPeerLost(status) ? v1::OUTCOME_RUNNER_LOST
+                                                  : v1::OUTCOME_HOST_FAULT);
   report.result.set_reason(MessageOf(status));
   return report;
 }

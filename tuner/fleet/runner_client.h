@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "common/rpc/channel.h"
 #include "runners/daemon/runner_server.h"
 #include "tuner/study/case_plan.h"
 
@@ -32,7 +33,9 @@ class RunnerClient {
 
   static absl::StatusOr<std::unique_ptr<RunnerClient>> StartLocal(const RunnerOptions& options);
   // Reaches nothing before the first call.
-  static std::unique_ptr<RunnerClient> ForAddress(const std::string& address, std::string token);
+  static absl::StatusOr<std::unique_ptr<RunnerClient>> ForAddress(const std::string& address,
+                                                                  std::string token,
+                                                                  const ChannelOptions& options);
 
   // Its address, or "local".
   const std::string& name() const { return name_; }

@@ -1,7 +1,6 @@
 #include "tuner/fleet/runners.h"
 
 #include <absl/strings/ascii.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
@@ -18,9 +17,17 @@ namespace {
 constexpr double kFirstWaitSeconds = 5;
 constexpr auto kRetryPause = std::chrono::milliseconds(250);
 constexpr size_t kLongestToolchain = 1024;
-constexpr int kHighestPort = 65535;
 
-absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeClients(const RunnerChoice& choice) {
+std::string LogOf(const v1::StepResult& step) {
+  const bool ends_line = step.output().empty() || step.output().ends_with('\n');
+  return fmt::format("== {}: {}\n{}{}== {} after {:.2f} s\n", step.name(), step.command(),
+                     step.output(), ends_line ? "" : "\n", step.ending(), step.seconds());
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeRunnerClients(
+    const RunnerChoice& choice) {
   std::vector<std::unique_ptr<RunnerClient>> clients;
   if (choice.addresses.empty()) {
     RunnerOptions options = choice.local;
@@ -32,28 +39,21 @@ absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeClients(const Run
   ASSIGN_OR_RETURN(const std::string token, ReadTokenFile(choice.token_file));
   std::set<std::string> seen;
   for (const std::string& address : choice.addresses) {
-    int port = 0;
-    if (!RE2::FullMatch(address, R"((?:[\w.-]+|\[[[:xdigit:]:.]+\]):(\d+))", &port) || port < 1 ||
-        port > kHighestPort) {
-      return BadInput("--runner takes HOST:PORT, not '{}'", address);
-    }
-    if (seen.insert(address).second) clients.push_back(RunnerClient::ForAddress(address, token));
+    if (!seen.insert(address).second) continue;
+    ASSIGN_OR_RETURN(clients.emplace_back(),
+                     RunnerClient::ForAddress(address, token, choice.channel));
   }
   return clients;
 }
 
-std::string LogOf(const v1::StepResult& step) {
-  const bool ends_line = step.output().empty() || step.output().ends_with('\n');
-  return fmt::format("== {}: {}\n{}{}== {} after {:.2f} s\n", step.name(), step.command(),
-                     step.output(), ends_line ? "" : "\n", step.ending(), step.seconds());
-}
-
-}  // namespace
-
 absl::StatusOr<Runners> Runners::Connect(const RunnerChoice& choice,
                                          const std::function<void(const std::string&)>& notify) {
   Runners runners;
-  ASSIGN_OR_RETURN(runners.clients, MakeClients(choice));
+  if (choice.slurm) {
+    ASSIGN_OR_RETURN(runners.slurm, SlurmJobs::Prepare(*choice.slurm));
+    if (choice.addresses.empty()) return runners;
+  }
+  ASSIGN_OR_RETURN(runners.clients, MakeRunnerClients(choice));
   const double wait_seconds = choice.wait_seconds.value_or(kFirstWaitSeconds);
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::duration<double>(wait_seconds);
@@ -76,7 +76,7 @@ absl::StatusOr<Runners> Runners::Connect(const RunnerChoice& choice,
         if (runners.notices.insert(notice).second) notify(notice);
       }
     }
-    if (!runners.devices.empty()) return runners;
+    if (!runners.devices.empty() || runners.slurm) return runners;
     if (unreachable.ok()) return lacking;
     if (std::chrono::steady_clock::now() >= deadline) return unreachable;
     if (first && wait_seconds > kFirstWaitSeconds) {

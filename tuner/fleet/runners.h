@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tuner/fleet/runner_client.h"
+#include "tuner/fleet/slurm.h"
 
 namespace tuner {
 
@@ -17,6 +18,9 @@ struct RunnerChoice {
   // HOST:PORT each. With none, a runner starts inside this process.
   std::vector<std::string> addresses;
   fs::path token_file;
+  ChannelOptions channel;
+  // Runners to be submitted as jobs, beside those at `addresses`.
+  std::optional<SlurmOptions> slurm;
   // As in the study.
   std::string device_kind;
   // Of the runner inside this process.
@@ -25,8 +29,13 @@ struct RunnerChoice {
   std::optional<double> wait_seconds;
 };
 
+// A client for each address, or else for a runner inside this process.
+absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeRunnerClients(
+    const RunnerChoice& choice);
+
 struct Runners {
-  // Waits until at least one offers a device. One that refuses the token is an error.
+  // Waits until at least one offers a device, unless Slurm is to supply some. One that
+  // refuses the token is an error.
   static absl::StatusOr<Runners> Connect(const RunnerChoice& choice,
                                          const std::function<void(const std::string&)>& notify);
 
@@ -35,6 +44,8 @@ struct Runners {
   std::vector<std::pair<RunnerClient*, v1::Device>> devices;
   // What has been said about the devices that are left alone.
   std::set<std::string> notices;
+  // Null unless it was chosen.
+  std::unique_ptr<SlurmJobs> slurm;
 };
 
 // What a study can use of one runner.

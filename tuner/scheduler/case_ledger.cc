@@ -3,6 +3,7 @@
 #include "common/records/outcome.h"
 #include "common/records/standing.h"
 #include "common/values/wire.h"
+#include "tuner/scheduler/task.h"
 
 namespace tuner {
 
@@ -63,6 +64,39 @@ void CaseLedger::Update(Entry& entry, const v1::Trial& trial) {
     entry.lower_bound_us = trial.time_us();
     cuts_.insert({entry.lower_bound_us, entry.arrival, &entry});
   }
+  if (trial.outcome() == v1::OUTCOME_OK && IsUsableTime(trial.time_us())) AddTiming(entry, trial);
+}
+
+void CaseLedger::AddTiming(Entry& entry, const v1::Trial& trial) {
+  const std::string device = DeviceName(trial.runner(), trial.device_id());
+  entry.measured.emplace_back(device, trial.time_us());
+  if (std::cmp_greater(entry.measured.size(), entry.standing.timings_size())) {
+    entry.measured.erase(entry.measured.begin());
+  }
+  if (!common_) common_ = entry.configuration;
+  const bool is_common = entry.configuration == *common_;
+  if (is_common) speeds_.Add(device, trial.time_us());
+  if (!speeds_.several()) return;
+  if (!is_common) return Rescale(entry);
+  for (auto& [identity, each] : entries_) Rescale(each);
+}
+
+void CaseLedger::Rescale(Entry& entry) {
+  if (!MayBeAnswer(entry.standing)) return;
+  const double before_us = TimeOf(entry.standing);
+  for (int i = 0; i < entry.standing.timings_size(); ++i) {
+    const auto& [device, time_us] = entry.measured[i];
+    entry.standing.mutable_timings(i)->set_time_us(time_us / speeds_.Slowness(device));
+  }
+  if (TimeOf(entry.standing) == before_us) return;
+  ranking_.erase({before_us, entry.arrival, &entry});
+  ranking_.insert({TimeOf(entry.standing), entry.arrival, &entry});
+  rescaled_.insert(&entry);
+}
+
+const CaseLedger::Entry* CaseLedger::Common() const {
+  const Entry* common = common_ ? Find(*common_) : nullptr;
+  return common != nullptr && MayBeAnswer(common->standing) ? common : nullptr;
 }
 
 const CaseLedger::Entry* CaseLedger::Find(const Values& configuration) const {

@@ -5,10 +5,12 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "search/selection/effects.h"
 #include "search/strategies/strategy.h"
+#include "tuner/scheduler/device_speeds.h"
 #include "tuner/study/case_plan.h"
 
 namespace tuner {
@@ -20,7 +22,10 @@ class CaseLedger {
     // None for a baseline outside the space.
     std::optional<Point> point;
     bool is_baseline = false;
+    // Its times are those that the first device would have measured.
     v1::Standing standing;
+    // The standing's timings as they were measured: the device's name and the time.
+    std::vector<std::pair<std::string, double>> measured;
     // How its first measurement ended, once it has.
     std::optional<v1::Outcome> first_outcome;
     // Attempts in a row that ended in a fault that may be ours, and the last such fault.
@@ -34,7 +39,7 @@ class CaseLedger {
     Observation ToObservation() const;
   };
 
-  explicit CaseLedger(const CasePlan& plan) : plan_(plan) {}
+  explicit CaseLedger(const CasePlan& plan) : plan_(plan), common_(plan.baseline()) {}
 
   // Takes trials oldest first. Gives the trial's entry, or null for the reference and for a
   // configuration that is neither in today's space nor the baseline.
@@ -53,6 +58,13 @@ class CaseLedger {
   // Those that were cut short, with a bound of at most `time_us`.
   std::vector<const Entry*> CutAtOrBelow(double time_us) const;
 
+  // What is timed on every device to compare them: the baseline, or else the first that worked.
+  // Null while there is none, and once it has failed.
+  const Entry* Common() const;
+  const DeviceSpeeds& speeds() const { return speeds_; }
+  // The entries whose times have changed with the devices' speeds since the last call.
+  std::set<const Entry*> TakeRescaled() { return std::exchange(rescaled_, {}); }
+
   // Configurations whose first measurement has ended, in all and by outcome.
   int spent() const { return spent_; }
   const std::map<v1::Outcome, int>& outcomes() const { return outcomes_; }
@@ -70,10 +82,16 @@ class CaseLedger {
 
   Entry* FindOrAdd(const Values& configuration);
   void Update(Entry& entry, const v1::Trial& trial);
+  void AddTiming(Entry& entry, const v1::Trial& trial);
+  // Brings its times and its rank up to date with the devices' speeds.
+  void Rescale(Entry& entry);
 
   const CasePlan& plan_;
   // By identity.
   std::map<std::string, Entry> entries_;
+  std::optional<Values> common_;
+  DeviceSpeeds speeds_;
+  std::set<const Entry*> rescaled_;
   std::set<Place> ranking_;
   std::set<Place> cuts_;
   int spent_ = 0;

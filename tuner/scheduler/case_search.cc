@@ -98,34 +98,62 @@ void CaseSearch::QueueDoubtedCuts() {
   }
 }
 
-Task CaseSearch::WithLimits(Task task) const {
+Task CaseSearch::WithLimits(Task task, const std::string& device) const {
   const bool is_baseline = task.configuration == plan_.baseline();
   task.keep_profile = settings_.profiles().keep_all();
   if (task.purpose != v1::PURPOSE_SEARCH) return task;
   task.keep_profile |= is_baseline;
+  const double slowness = ledger_.speeds().Slowness(device);
+  if (task.step) task.step->keep_below_us *= slowness;
   const CaseLedger::Entry* best = is_baseline ? nullptr : ledger_.TrustedBest();
-  const double best_us = best == nullptr ? 0 : TimeOf(best->standing);
+  const double best_us = best == nullptr ? 0 : TimeOf(best->standing) * slowness;
   task.too_slow_us = settings_.too_slow().off() ? 0 : settings_.too_slow().factor() * best_us;
   task.check_below_us = settings_.check().leaders_only() ? best_us : 0;
   return task;
 }
 
-std::optional<Task> CaseSearch::NextTask(DeviceTag device) {
+bool CaseSearch::NeedsComparing(const std::string& device) const {
+  // A device that has nothing else to do here is not worth comparing.
+  const bool has_work = !queue_.empty() || (stop_reason_ == StopReason::kNone && !thinker_.stuck());
+  return phase_ == Phase::kSearch && has_work && !ledger_.speeds().Knows(device) &&
+         !being_tested_.contains(device);
+}
+
+std::optional<Task> CaseSearch::TestDevice(const std::string& device) {
+  const CaseLedger::Entry* common = ledger_.Common();
+  if (common == nullptr) return std::nullopt;
+  ++running_;
+  being_tested_.insert(device);
+  return Task{
+      .configuration = common->configuration, .purpose = v1::PURPOSE_DRIFT, .tests_device = true};
+}
+
+void CaseSearch::Pardon(const Values& configuration) {
+  if (done() || !pardoned_.insert(configuration.Identity()).second) return;
+  QueueFirstMeasurement({.configuration = configuration});
+  Advance();
+}
+
+std::optional<Task> CaseSearch::NextTask(const std::string& device) {
+  if (NeedsComparing(device)) {
+    if (std::optional<Task> test = TestDevice(device)) return test;
+  }
   // Nothing is worth running before the baseline has shown that the study works.
   if (!queue_.empty() && (phase_ != Phase::kBaseline || running_ == 0)) {
     ++running_;
     const Task task = std::move(queue_.front());
     queue_.pop_front();
-    return WithLimits(task);
+    return WithLimits(task, device);
   }
   if (phase_ != Phase::kConfirm || running_ > 0) return std::nullopt;
-  if (confirming_on_ != nullptr && confirming_on_ != device) return std::nullopt;
+  if (!confirming_on_.empty() && confirming_on_ != device) return std::nullopt;
   confirming_on_ = device;
   ++running_;
   const Confirmation::Run run = *confirmation_->Next();
   Task task = WithLimits({.configuration = run.configuration,
                           .purpose = run.is_reference ? v1::PURPOSE_REFERENCE : v1::PURPOSE_CONFIRM,
-                          .round = run.round});
+                          .round = run.round},
+                         device);
   task.keep_profile |= (run.round - 1) % settings_.confirmation().rounds() == 0;
   return task;
 }
@@ -135,6 +163,7 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
   const bool is_first = task.purpose == v1::PURPOSE_SEARCH;
   const int spent_before = ledger_.spent();
   if (task.purpose == v1::PURPOSE_DRIFT) WatchDrift(trial);
+  if (task.tests_device) being_tested_.erase(DeviceName(trial.runner(), trial.device_id()));
   const CaseLedger::Entry* entry = ledger_.Add(trial);
   if (task.purpose == v1::PURPOSE_REFERENCE) {
     reference_faults_ = IsRetried(trial.outcome()) ? reference_faults_ + 1 : 0;
@@ -142,8 +171,8 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
   const int faults = entry != nullptr ? entry->faults : reference_faults_;
   const bool gives_up = IsRetried(trial.outcome()) && faults >= kAttempts;
   if (!JudgesConfiguration(trial.outcome()) && !gives_up) {
-    // A round is asked for again by NextTask.
-    if (task.round == 0) queue_.push_front(task);
+    // A round, and a test of a device, are asked for again when their device is idle.
+    if (task.round == 0 && !task.tests_device) queue_.push_front(task);
     Advance();
     return {};
   }
@@ -167,6 +196,7 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
   if (consequence.baseline_failed) return consequence;
   if (phase_ == Phase::kBaseline) phase_ = Phase::kSearch;
   if (entry != nullptr) TellStrategy(*entry);
+  for (const CaseLedger::Entry* rescaled : ledger_.TakeRescaled()) TellStrategy(*rescaled);
   if (task.round > 0 && confirmation_) {
     confirmation_->Record(trial.outcome(), trial.time_us(), trial.checked());
   }
@@ -176,18 +206,20 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
 }
 
 void CaseSearch::WatchDrift(const v1::Trial& trial) {
-  if (trial.outcome() != v1::OUTCOME_OK) return;
-  if (settled_baseline_us_ == 0) settled_baseline_us_ = *ledger_.BaselineTime();
-  const double change = trial.time_us() / settled_baseline_us_ - 1;
+  const std::string device = DeviceName(trial.runner(), trial.device_id());
+  if (trial.outcome() != v1::OUTCOME_OK || !ledger_.speeds().Knows(device)) return;
+  double& settled_us =
+      settled_baseline_us_.emplace(device, ledger_.speeds().TimeOn(device)).first->second;
+  const double change = trial.time_us() / settled_us - 1;
   if (std::abs(change) < kDriftWorthSaying) return;
   notify_(fmt::format(
-      "the device has drifted: the baseline now takes {:.6g} us, {:+.0f}% from {:.6g} us. "
+      "the device has drifted: on {} the baseline now takes {:.6g} us, {:+.0f}% from {:.6g} us. "
       "Confirmation times the finalists side by side",
-      trial.time_us(), 100 * change, settled_baseline_us_));
-  settled_baseline_us_ = trial.time_us();
+      device, trial.time_us(), 100 * change, settled_us));
+  settled_us = trial.time_us();
 }
 
-void CaseSearch::LoseDevice(DeviceTag device) {
+void CaseSearch::LoseDevice(const std::string& device) {
   if (phase_ != Phase::kConfirm || confirming_on_ != device) return;
   phase_ = Phase::kSearch;
   confirmation_.reset();
@@ -339,7 +371,7 @@ void CaseSearch::BeginConfirmation() {
     }
   }
   confirmation_.emplace(std::move(candidates), std::move(options));
-  confirming_on_ = nullptr;
+  confirming_on_.clear();
   phase_ = Phase::kConfirm;
 }
 

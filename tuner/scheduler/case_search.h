@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -53,9 +54,6 @@ class CaseSearch {
     bool baseline_failed = false;
   };
 
-  // Stands for a device; confirmation stays on one.
-  using DeviceTag = const void*;
-
   CaseSearch(const CasePlan& plan, std::unique_ptr<Strategy> strategy, const SearchOptions& options,
              Notify notify);
 
@@ -63,10 +61,15 @@ class CaseSearch {
   void Recall(const v1::Trial& trial) { ledger_.Add(trial); }
   void Start(std::optional<v1::Verdict> stored_verdict);
 
-  // Work for an idle device. Each task that is given out must come back through Complete.
-  std::optional<Task> NextTask(DeviceTag device);
+  // Work for an idle device, named by DeviceName. Each task that is given out must come back
+  // through Complete.
+  std::optional<Task> NextTask(const std::string& device);
   Consequence Complete(const Task& task, const v1::Trial& trial);
-  void LoseDevice(DeviceTag device);
+  void LoseDevice(const std::string& device);
+  // A task that shows whether a device works, and how fast; none if no configuration is known to.
+  std::optional<Task> TestDevice(const std::string& device);
+  // It crashed on a device that has since proved broken, so it gets another chance, once.
+  void Pardon(const Values& configuration);
 
   // When there is no task but this is true, run BeginThought's result and pass it to EndThought.
   bool WantsProposal() const;
@@ -103,7 +106,8 @@ class CaseSearch {
   void WatchDrift(const v1::Trial& trial);
   void BeginConfirmation();
   bool StoredVerdictHolds() const;
-  Task WithLimits(Task task) const;
+  Task WithLimits(Task task, const std::string& device) const;
+  bool NeedsComparing(const std::string& device) const;
   void TellStrategy(const CaseLedger::Entry& entry);
 
   const CasePlan& plan_;
@@ -125,12 +129,16 @@ class CaseSearch {
   std::set<std::string> retimed_;
   int reference_faults_ = 0;
   int trials_since_drift_ = 0;
-  // The baseline's time that drift is measured from.
-  double settled_baseline_us_ = 0;
+  // By device, the baseline's time that drift is measured from.
+  std::map<std::string, double> settled_baseline_us_;
+  // The devices on which a test is running.
+  std::set<std::string> being_tested_;
+  std::set<std::string> pardoned_;
 
   std::optional<std::vector<Values>> winners_to_check_;
   std::optional<Confirmation> confirmation_;
-  DeviceTag confirming_on_ = nullptr;
+  // Confirmation stays on one device.
+  std::string confirming_on_;
   std::optional<v1::Verdict> stored_verdict_;
   std::optional<v1::Verdict> verdict_;
   std::optional<v1::Verdict> new_verdict_;

@@ -3,9 +3,11 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <span>
 
 #include "common/records/outcome.h"
 #include "common/values/wire.h"
+#include "tuner/scheduler/device_watch.h"
 #include "tuner/scheduler/recorder.h"
 #include "tuner/scheduler/warm_start.h"
 
@@ -19,12 +21,18 @@ struct Target {
   Recorder recorder;
   std::deque<CaseSearch> cases;
   std::optional<WarmStart> warm_start;
+  // By a configuration's identity, the runner that last built it.
+  std::map<std::string, const RunnerClient*> built_on;
   enum { kProbeWanted, kProbeRunning, kProbed } probe = kProbeWanted;
 
   bool Any(bool (CaseSearch::*holds)() const) const {
     return std::ranges::any_of(cases, [&](const CaseSearch& one) { return (one.*holds)(); });
   }
 };
+
+std::string DeviceNameOf(const Fleet::Device& device) {
+  return DeviceName(device.runner->name(), device.description.id());
+}
 
 absl::Status EditsDoNotRun(const Study& study, const v1::JobResult& result) {
   std::vector<std::string> files;
@@ -79,7 +87,7 @@ class Scheduler : public Fleet::Listener {
 
   void OnDeviceLost(const Fleet::Device& device) override {
     for (CaseSearch& search : targets_.at(device.description.model()).cases) {
-      search.LoseDevice(&device);
+      search.LoseDevice(DeviceNameOf(device));
     }
   }
 
@@ -190,22 +198,41 @@ class Scheduler : public Fleet::Listener {
     if (all_done) Finish();
     // Each thought in progress will occupy one of the idle devices.
     std::map<const Target*, int> thoughts_to_spare = thoughts_;
-    for (Fleet::Device* device : fleet_.IdleDevices()) {
-      Target& target = targets_.at(device->description.model());
-      RETURN_IF_ERROR(Occupy(*device, target, thoughts_to_spare[&target]));
+    std::vector<Fleet::Device*> idle = fleet_.IdleDevices();
+    for (size_t i = 0; i < idle.size(); ++i) {
+      Target& target = targets_.at(idle[i]->description.model());
+      RETURN_IF_ERROR(Occupy(std::span(idle).subspan(i), target, thoughts_to_spare[&target]));
     }
     return absl::OkStatus();
   }
 
-  absl::Status Occupy(Fleet::Device& device, Target& target, int& thoughts_to_spare) {
+  // Moves to the front a device whose runner has the task's build, if the task may run anywhere.
+  void PreferBuild(std::span<Fleet::Device*> idle, const Target& target, const Task& task) const {
+    const auto built = target.built_on.find(task.configuration.Identity());
+    if (built == target.built_on.end() || task.tests_device || task.round > 0) return;
+    const auto better = std::ranges::find_if(idle, [&](const Fleet::Device* device) {
+      return device->runner == built->second && !watch_.InDoubt(DeviceNameOf(*device)) &&
+             device->description.model() == idle.front()->description.model();
+    });
+    if (better != idle.end()) std::swap(*better, idle.front());
+  }
+
+  // Finds work for the first of the idle devices.
+  absl::Status Occupy(std::span<Fleet::Device*> idle, Target& target, int& thoughts_to_spare) {
+    Fleet::Device& device = *idle.front();
+    if (const auto test = watch_.NextTest(DeviceNameOf(device))) {
+      return Launch(device, target, *test->first, test->second);
+    }
+    if (watch_.InDoubt(DeviceNameOf(device))) return absl::OkStatus();
     const bool baselines_first = target.Any(&CaseSearch::awaits_baseline);
     if (!baselines_first && target.probe == Target::kProbeWanted) return Probe(device, target);
     if (target.probe == Target::kProbeRunning) return absl::OkStatus();
     CaseSearch* furthest_behind = nullptr;
     for (CaseSearch& search : target.cases) {
       if (baselines_first && !search.awaits_baseline()) continue;
-      if (const std::optional<Task> task = search.NextTask(&device)) {
-        return Launch(device, target, search, *task);
+      if (const std::optional<Task> task = search.NextTask(DeviceNameOf(device))) {
+        PreferBuild(idle, target, *task);
+        return Launch(*idle.front(), target, search, *task);
       }
       if (search.WantsProposal() &&
           (furthest_behind == nullptr || search.begun() < furthest_behind->begun())) {
@@ -247,7 +274,12 @@ class Scheduler : public Fleet::Listener {
 
   absl::Status Launch(Fleet::Device& device, Target& target, CaseSearch& search, const Task& task) {
     ASSIGN_OR_RETURN(Work work, target.recorder.WorkFor(search.plan(), task, device));
-    fleet_.Run(device, std::move(work), [=, this, &device, &target, &search](const auto& report) {
+    fleet_.Run(device, std::move(work), [=, this, &device, &target, &search](JobReport report) {
+      const bool broken = watch_.Review(DeviceNameOf(device), search, task, report.result);
+      if (report.result.outcome() == v1::OUTCOME_OK && !task.tests_device &&
+          study_.settings.has_build()) {
+        target.built_on[task.configuration.Identity()] = device.runner;
+      }
       const v1::Trial trial = target.recorder.TrialOf(search.plan(), task, device, report);
       target.recorder.Learn(search.plan(), trial);
       const CaseSearch::Consequence consequence = search.Complete(task, trial);
@@ -255,6 +287,7 @@ class Scheduler : public Fleet::Listener {
       if (!stored.ok()) return OnFailure(stored);
       observer_.OnTrial(search, trial);
       if (target.warm_start) target.warm_start->Publish(search, task.configuration);
+      if (broken) fleet_.RestDevice(device, ExplainFailure(report.result));
       if (consequence.baseline_failed) OnFailure(BaselineFailed(search.plan(), report.result));
     });
     return absl::OkStatus();
@@ -309,6 +342,7 @@ class Scheduler : public Fleet::Listener {
   // By device model.
   std::map<std::string, Target> targets_;
   std::map<const Target*, int> thoughts_;
+  DeviceWatch watch_;
   absl::Status ending_;
   bool finished_ = false;
   bool time_is_up_ = false;

@@ -26,9 +26,16 @@ struct Task {
   // Build again whatever the cache holds.
   bool rebuild = false;
   bool keep_profile = false;
+  // It runs a configuration that is known to work, so its failure is the device's.
+  bool tests_device = false;
   // As in the job; 0 is off.
   double too_slow_us = 0;
   double check_below_us = 0;
 };
+
+// Tells the devices of a fleet apart, in this search and in stored trials.
+inline std::string DeviceName(const std::string& runner, const std::string& device_id) {
+  return runner + "/" + device_id;
+}
 
 }  // namespace tuner

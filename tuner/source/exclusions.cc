@@ -95,6 +95,7 @@ std::optional<std::string> Exclusions::Always(const std::string& path, bool is_f
   if (exclude_ && RE2::FullMatch(path, *exclude_)) return "source.exclude";
   if (own_files_.contains(path)) return "the study";
   if (is_folder && IsDatabaseFolder(root_ / path)) return "a database";
+  if (is_folder && Holds(path, "runner.token") && Holds(path, "key.pem")) return "keys";
   if (fs::path(path).filename() == ".git") return "git's own";
   return std::nullopt;
 }

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "common/status/suggest.h"
+#include "common/values/unknown_fields.h"
 
 namespace tuner {
 namespace {
@@ -50,13 +51,6 @@ class FirstError : public pb::io::ErrorCollector {
 bool IsBinary(const std::string& content) {
   return std::ranges::any_of(
       content, [](char c) { return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c); });
-}
-
-// A field of a newer release, which must not be passed over in silence.
-bool HasUnknownFields(v1::Study study) {
-  const size_t bytes = study.ByteSizeLong();
-  study.DiscardUnknownFields();
-  return study.ByteSizeLong() != bytes;
 }
 
 }  // namespace

@@ -1,12 +1,13 @@
-#include "runners/daemon/listen_address.h"
+#include "common/rpc/address.h"
 
-#include <absl/strings/numbers.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <re2/re2.h>
 #include <sys/socket.h>
 
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "common/files/files.h"
 
@@ -14,6 +15,18 @@ namespace tuner {
 namespace {
 
 constexpr uint32_t kLastPort = 65535;
+
+struct HostAndPort {
+  std::string host;
+  uint32_t port = 0;
+};
+
+std::optional<HostAndPort> Split(const std::string& address) {
+  HostAndPort parts;
+  const bool matches = RE2::FullMatch(address, R"(([\w.-]+):(\d+))", &parts.host, &parts.port) ||
+                       RE2::FullMatch(address, R"(\[([\w:.%]+)\]:(\d+))", &parts.host, &parts.port);
+  return matches && parts.port <= kLastPort ? std::optional(parts) : std::nullopt;
+}
 
 bool IsLoopback(const addrinfo& address) {
   if (address.ai_family == AF_INET6) {
@@ -33,16 +46,9 @@ int TryBind(const addrinfo& address) {
 }
 
 absl::Status Check(const std::string& address, bool beyond_loopback) {
-  const size_t colon = address.rfind(':');
-  std::string host = address.substr(0, colon);
-  uint32_t port = 0;
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  if (bracketed) host = host.substr(1, host.size() - 2);
-  if (colon == std::string::npos || host.empty() ||
-      (!bracketed && host.find(':') != std::string::npos) ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port > kLastPort) {
-    return BadInput("expected HOST:PORT, such as 127.0.0.1:7070");
-  }
+  const std::optional<HostAndPort> parts = Split(address);
+  if (!parts) return BadInput("expected HOST:PORT, such as 127.0.0.1:7070");
+  const auto& [host, port] = *parts;
 
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
@@ -55,7 +61,8 @@ absl::Status Check(const std::string& address, bool beyond_loopback) {
   for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
     if (!beyond_loopback && !IsLoopback(*each)) {
       return BadInput(
-          "beyond loopback the token would travel unencrypted; use an SSH tunnel, or --insecure");
+          "beyond loopback the token would travel unencrypted; give --tls-cert and --tls-key, "
+          "use an SSH tunnel, or give --insecure");
     }
     last_error = TryBind(*each);
     if (last_error == EADDRINUSE) return BadInput("the port is already in use");
@@ -65,6 +72,13 @@ absl::Status Check(const std::string& address, bool beyond_loopback) {
 }
 
 }  // namespace
+
+bool IsAddress(const std::string& text) { return Split(text).has_value(); }
+
+bool NamesLoopback(const std::string& address) {
+  const std::optional<HostAndPort> parts = Split(address);
+  return parts && RE2::FullMatch(parts->host, R"((?i)localhost|127(\.\d+){3}|::1)");
+}
 
 absl::Status CheckListenAddress(const std::string& address, bool beyond_loopback) {
   return WithContext(Check(address, beyond_loopback), "cannot listen on " + address);

@@ -1,3 +1,4 @@
+// HOST:PORT, as daemons listen on it and clients name it.
 #pragma once
 
 #include <string>
@@ -5,6 +6,13 @@
 #include "common/status/status.h"
 
 namespace tuner {
+
+// Whether it has that form; an IPv6 host is in brackets.
+bool IsAddress(const std::string& text);
+
+// Whether the host is `localhost` or a loopback number. It asks no name server, whose answer could
+// change before the connection is made.
+bool NamesLoopback(const std::string& address);
 
 // kInvalidArgument, with the cause, unless `address` is a HOST:PORT that is free to listen on and
 // either loopback or `beyond_loopback` is allowed. gRPC itself tells no cause, and is content with

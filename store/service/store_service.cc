@@ -1,0 +1,171 @@
+#include "store/service/store_service.h"
+
+#include "common/records/stamps.h"
+#include "common/rpc/rpc.h"
+#include "tuner/v1/store.grpc.pb.h"
+
+namespace tuner {
+namespace {
+
+using Context = grpc::ServerContext;
+
+constexpr size_t kMaxBlobBytes = 256 << 20;
+
+template <typename Item>
+Database::Visitor<Item> WriteTo(grpc::ServerWriter<Item>* writer) {
+  return [writer](const Item& item) { return writer->Write(item); };
+}
+
+// Gathers small records into messages of a good size.
+template <typename Page>
+class Pager {
+ public:
+  explicit Pager(grpc::ServerWriter<Page>& writer) : writer_(writer) {}
+
+  Page& page() { return page_; }
+  // Both give false once the client has gone.
+  bool Added(size_t bytes) { return (bytes_ += bytes) < kPageBytes || Flush(); }
+  bool Flush() { return std::exchange(bytes_, 0) == 0 || writer_.Write(std::exchange(page_, {})); }
+
+ private:
+  static constexpr size_t kPageBytes = 256 << 10;
+
+  grpc::ServerWriter<Page>& writer_;
+  Page page_;
+  size_t bytes_ = 0;
+};
+
+class StoreService : public v1::Store::Service {
+ public:
+  StoreService(Database& database, StoreGate gate) : database_(database), gate_(std::move(gate)) {}
+
+  grpc::Status Describe(Context* context, const v1::DescribeStoreRequest* /*request*/,
+                        v1::DescribeStoreReply* reply) override {
+    return Serve(*context, Access::kRead, [&] {
+      reply->set_version(Version());
+      reply->set_database_id(database_.id());
+      reply->set_may_write(gate_(*context, Access::kWrite).ok());
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Append(Context* context, const v1::AppendRequest* request,
+                      v1::AppendReply* /*reply*/) override {
+    return Serve(*context, Access::kWrite, [&] { return database_.Append(*request); });
+  }
+
+  grpc::Status PutBlobs(Context* context, grpc::ServerReader<v1::Chunk>* reader,
+                        v1::PutBlobsReply* /*reply*/) override {
+    return Serve(*context, Access::kWrite, [&] { return ReceiveBlobs(*reader); });
+  }
+
+  grpc::Status GetBlob(Context* context, const v1::GetBlobRequest* request,
+                       grpc::ServerWriter<v1::Chunk>* writer) override {
+    return Serve(*context, Access::kRead, [&] {
+      const absl::StatusOr<std::string> content = database_.GetBlob(request->hash());
+      if (content.ok()) SendInChunks(request->hash(), *content, WriteTo(writer));
+      return content.status();
+    });
+  }
+
+  grpc::Status ListStudies(Context* context, const v1::ListStudiesRequest* /*request*/,
+                           grpc::ServerWriter<v1::StudySummary>* writer) override {
+    return Serve(*context, Access::kRead, [&] { return database_.ListStudies(WriteTo(writer)); });
+  }
+
+  grpc::Status ListSearches(Context* context, const v1::ListSearchesRequest* request,
+                            grpc::ServerWriter<v1::Search>* writer) override {
+    return Serve(*context, Access::kRead,
+                 [&] { return database_.ListSearches(*request, WriteTo(writer)); });
+  }
+
+  grpc::Status ListKeys(Context* context, const v1::ListKeysRequest* request,
+                        grpc::ServerWriter<v1::KeySummary>* writer) override {
+    return Serve(*context, Access::kRead,
+                 [&] { return database_.ListKeys(*request, WriteTo(writer)); });
+  }
+
+  grpc::Status ListTrials(Context* context, const v1::ListTrialsRequest* request,
+                          grpc::ServerWriter<v1::TrialPage>* writer) override {
+    return Serve(*context, Access::kRead, [&] {
+      Pager pager(*writer);
+      const absl::Status status = database_.ListTrials(*request, [&](v1::Trial trial) {
+        return pager.Added((*pager.page().add_trials() = std::move(trial)).ByteSizeLong());
+      });
+      pager.Flush();
+      return status;
+    });
+  }
+
+  grpc::Status GetTrial(Context* context, const v1::GetTrialRequest* request,
+                        v1::LoggedTrial* reply) override {
+    return Serve(*context, Access::kRead, [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(*reply, database_.GetTrial(*request));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetLeaders(Context* context, const v1::GetLeadersRequest* request,
+                          v1::Leaders* reply) override {
+    return Serve(*context, Access::kRead, [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(*reply, database_.GetLeaders(*request));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Dump(Context* context, const v1::DumpRequest* /*request*/,
+                    grpc::ServerWriter<v1::DumpPage>* writer) override {
+    return Serve(*context, Access::kRead, [&] { return SendDump(*writer); });
+  }
+
+ private:
+  grpc::Status Serve(const Context& context, Access access,
+                     const std::function<absl::Status()>& handle) const {
+    const absl::Status admitted = gate_(context, access);
+    return ToGrpc(admitted.ok() ? handle() : admitted);
+  }
+
+  absl::Status ReceiveBlobs(grpc::ServerReader<v1::Chunk>& reader) {
+    std::string content;
+    for (v1::Chunk chunk; reader.Read(&chunk);) {
+      content += chunk.data();
+      if (content.size() > kMaxBlobBytes) {
+        return BadInput("a blob is larger than the limit of {} bytes", kMaxBlobBytes);
+      }
+      if (chunk.last()) {
+        RETURN_IF_ERROR(database_.PutBlob(chunk.hash(), std::exchange(content, {})));
+      }
+    }
+    return content.empty() ? absl::OkStatus() : BadInput("a blob ended before its last chunk");
+  }
+
+  absl::Status SendDump(grpc::ServerWriter<v1::DumpPage>& writer) const {
+    Pager pager(writer);
+    const auto send_chunk = [&](const v1::Chunk& chunk) {
+      v1::DumpPage page;
+      *page.mutable_chunk() = chunk;
+      return writer.Write(page);
+    };
+    const absl::Status status = database_.Dump(
+        [&](const Database::Blob& blob) {
+          return SendInChunks(blob.hash, blob.content, send_chunk);
+        },
+        [&](const v1::AppendRequest& record) {
+          pager.page().mutable_records()->MergeFrom(record);
+          return pager.Added(record.ByteSizeLong());
+        });
+    pager.Flush();
+    return status;
+  }
+
+  Database& database_;
+  StoreGate gate_;
+};
+
+}  // namespace
+
+std::shared_ptr<grpc::Service> MakeStoreService(Database& database, StoreGate gate) {
+  return std::make_shared<StoreService>(database, std::move(gate));
+}
+
+}  // namespace tuner

@@ -1,0 +1,29 @@
+#include "common/rpc/token.h"
+#include "tuner/cli/commands.h"
+#include "tuner/cli/database.h"
+#include "tuner/serve/database_server.h"
+
+namespace tuner {
+
+absl::Status ServeCommand(const CommonArguments& common, const ServeArguments& arguments) {
+  if (NamesServer(common.database)) {
+    return BadInput("`serve` takes a folder for --db, not the server {}", common.database);
+  }
+  if (common.token_file.empty()) return BadInput("`serve` needs --token-file; see `tuner keys`");
+  BecomeDaemon();
+  ServeOptions options{.listen = arguments.listen};
+  options.listen.insecure = common.insecure;
+  ASSIGN_OR_RETURN(options.token, ReadTokenFile(common.token_file));
+  if (!arguments.read_only_token_file.empty()) {
+    ASSIGN_OR_RETURN(options.read_only_token, ReadTokenFile(arguments.read_only_token_file));
+  }
+  ASSIGN_OR_RETURN(const auto store, StoreClient::Open(common.database, Access::kWrite));
+  ASSIGN_OR_RETURN(const auto server, DatabaseServer::Start(*store, options));
+  Announce(options.listen, server->port());
+  while (AwaitStopSignal(std::chrono::hours(1)) == 0) {
+  }
+  LogLine("stopping");
+  return absl::OkStatus();
+}
+
+}  // namespace tuner
