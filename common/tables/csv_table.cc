@@ -37,7 +37,7 @@ struct Collector {
 
   static void EndRow(int /*terminator*/, void* self) {
     auto& [rows, row] = *static_cast<Collector*>(self);
-    if (!AreEmpty(row.cells.begin(), row.cells.end())) rows.push_back(std::move(row));
+    if (!AreEmpty(row.cells.begin(), row.cells.end())) rows.push_back(row);
     row.cells.clear();
   }
 };

@@ -1,3 +1,3 @@
 tuner_part(search_selection
-  SOURCES answer.cc case_distance.cc confirmation.cc effects.cc rounds.cc
+  SOURCES answer.cc confirmation.cc effects.cc rounds.cc
   PUBLIC common_records)

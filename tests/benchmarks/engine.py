@@ -1,5 +1,6 @@
 """What the engine costs beyond the commands that it runs, each beside its yardstick in one run."""
 
+import itertools
 import random
 import re
 import statistics
@@ -51,7 +52,7 @@ def large_source(bench):
     for number in range(2000):
         bench.write(f"include/part{number % 100}/{number}.h", chance.randbytes(17_500))
     bench.write("kernel.c", "1")
-    copies = iter(range(100))
+    copies = itertools.count()
 
     def copy():
         target = bench.folder / f"copy-{next(copies)}"
@@ -60,13 +61,18 @@ def large_source(bench):
     for label, build in (("no build", None), ("an edit and a build each", "true")):
         bench.environment["TUNER_DB"] = str(bench.folder / label)
         bench.study(EDIT, space=LARGE_SPACE, build=build, check=CHECK, measure=MEASURE)
-        before = [copy() for _ in range(5)]
         commands = [command for command in (build, CHECK, MEASURE) if command]
-        cost = milliseconds_a_trial(bench, 150, commands)
-        yardstick = 1e3 * statistics.median(before + [copy() for _ in range(5)])
+        # As many copies as builds, half before and half after, so that both meet the same disk.
+        before = [copy() for _ in range(30)]
+        cost = milliseconds_a_trial(bench, 60, commands)
+        yardstick = 1e3 * statistics.mean(before + [copy() for _ in range(30)])
         print(
             f"{label}: {cost:.0f} ms a trial, {cost / yardstick:.2f} of cp -a's {yardstick:.0f} ms"
         )
+
+
+def search(bench):
+    subprocess.run([BUILD / "tests/bin/search_benchmark"], check=True)
 
 
 def query(bench):
@@ -114,7 +120,7 @@ def memory(bench):
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (trial, large_source, query, memory, busy_devices, soak, endurance)
+    for each in (trial, large_source, search, query, memory, busy_devices, soak, endurance)
 }
 
 if __name__ == "__main__":

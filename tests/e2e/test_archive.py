@@ -94,6 +94,7 @@ def test_the_runner_packs_alone(bench):
     assert not (root / "bin/tuner").exists()
     assert list(root.glob("lib/tuner/*rocksdb*")) == []
     bench.study(check='test -d "$TUNER_HARNESS"')
+    bench.keys()
     bench.program = root / "bin/tuner"
     daemon = bench.start_runner()
     bench.program = BUILD / "bin/tuner"

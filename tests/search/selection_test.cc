@@ -1,10 +1,7 @@
 #include <functional>
-#include <map>
 #include <random>
 
-#include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "search/selection/case_distance.h"
 #include "search/selection/confirmation.h"
 #include "search/selection/rounds.h"
 #include "tests/support/support.h"
@@ -102,17 +99,6 @@ TEST(CompareRounds, TheIntervalCoversTheTrueRatio) {
     }
     EXPECT_LT(misses, 30) << rounds << " rounds";
   }
-}
-
-TEST(CaseDistance, NumbersAreNearOrFarAndTextMustMatch) {
-  const auto distance = [](const char* a, const char* b) {
-    return CaseDistance(Unwrap(ParsePairs(a)), Unwrap(ParsePairs(b)));
-  };
-  EXPECT_EQ(distance("m=8 shape=1,4 dtype=fp16", "dtype=fp16 m=64 shape=1,64"), 5);
-  EXPECT_EQ(distance("m=0", "m=3"), 2);
-  EXPECT_EQ(distance("m=8 dtype=fp16", "m=8 dtype=bf16"), std::nullopt);
-  EXPECT_EQ(distance("shape=1,2", "shape=1,2,3"), std::nullopt);
-  EXPECT_EQ(distance("m=8", "n=8"), std::nullopt);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "common/records/standing.h"
 #include "common/values/wire.h"
-#include "search/selection/case_distance.h"
+#include "search/models/history.h"
 
 namespace tuner {
 namespace {
@@ -48,9 +48,7 @@ std::vector<size_t> WarmStart::NearestFeeds(size_t index) const {
   std::vector<std::tuple<double, int64_t, size_t>> ranked;
   for (size_t other = 0; other < feeds_.size(); ++other) {
     if (other == index) continue;
-    // Another dtype still says much about what builds and what is hopeless, so it comes last.
-    const double distance = CaseDistance(feeds_[index].case_values, feeds_[other].case_values)
-                                .value_or(std::numeric_limits<double>::infinity());
+    const double distance = CaseRemoteness(feeds_[index].case_values, feeds_[other].case_values);
     ranked.emplace_back(distance, -feeds_[other].updated_unix_us, other);
   }
   std::ranges::sort(ranked);
