@@ -18,6 +18,36 @@ constexpr double kFirstWaitSeconds = 5;
 constexpr auto kRetryPause = std::chrono::milliseconds(250);
 constexpr size_t kLongestToolchain = 1024;
 
+// The first runner that did not answer, and the first that had no device.
+struct Shortfall {
+  absl::Status unreachable;
+  absl::Status lacking;
+};
+
+// Adds the devices of those that answer.
+absl::StatusOr<Shortfall> AskEach(Runners& runners, const std::string& device_kind,
+                                  const std::function<void(const std::string&)>& notify) {
+  Shortfall shortfall;
+  for (const auto& client : runners.clients) {
+    const absl::StatusOr<v1::DescribeReply> reply = client->Describe();
+    if (absl::IsUnavailable(reply.status())) {
+      shortfall.unreachable.Update(reply.status());
+      continue;
+    }
+    RETURN_IF_ERROR(reply.status());
+    const Offer offer = ChooseDevices(client->name(), *reply, device_kind);
+    shortfall.lacking.Update(offer.status);
+    if (!offer.status.ok()) continue;
+    for (const v1::Device& device : offer.devices) {
+      runners.devices.emplace_back(client.get(), device);
+    }
+    for (const std::string& notice : offer.notices) {
+      if (runners.notices.insert(notice).second) notify(notice);
+    }
+  }
+  return shortfall;
+}
+
 std::string LogOf(const v1::StepResult& step) {
   const bool ends_line = step.output().empty() || step.output().ends_with('\n');
   return fmt::format("== {}: {}\n{}{}== {} after {:.2f} s\n", step.name(), step.command(),
@@ -58,29 +88,12 @@ absl::StatusOr<Runners> Runners::Connect(const RunnerChoice& choice,
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::duration<double>(wait_seconds);
   for (bool first = true;; first = false) {
-    absl::Status unreachable;
-    absl::Status lacking;
-    for (const auto& client : runners.clients) {
-      const absl::StatusOr<v1::DescribeReply> reply = client->Describe();
-      if (absl::IsUnavailable(reply.status())) {
-        unreachable.Update(reply.status());
-        continue;
-      }
-      RETURN_IF_ERROR(reply.status());
-      const Offer offer = ChooseDevices(client->name(), *reply, choice.device_kind);
-      lacking.Update(offer.status);
-      if (!offer.status.ok()) continue;
-      for (const v1::Device& device : offer.devices)
-        runners.devices.emplace_back(client.get(), device);
-      for (const std::string& notice : offer.notices) {
-        if (runners.notices.insert(notice).second) notify(notice);
-      }
-    }
+    ASSIGN_OR_RETURN(const Shortfall shortfall, AskEach(runners, choice.device_kind, notify));
     if (!runners.devices.empty() || runners.slurm) return runners;
-    if (unreachable.ok()) return lacking;
-    if (std::chrono::steady_clock::now() >= deadline) return unreachable;
+    if (shortfall.unreachable.ok()) return shortfall.lacking;
+    if (std::chrono::steady_clock::now() >= deadline) return shortfall.unreachable;
     if (first && wait_seconds > kFirstWaitSeconds) {
-      notify(fmt::format("{}; waiting up to {} s", MessageOf(unreachable), wait_seconds));
+      notify(fmt::format("{}; waiting up to {} s", MessageOf(shortfall.unreachable), wait_seconds));
     }
     std::this_thread::sleep_for(kRetryPause);
   }

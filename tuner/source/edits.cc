@@ -150,8 +150,9 @@ class Edits::Edit {
  private:
   template <typename Parsed, typename Member>
   absl::Status Keep(absl::StatusOr<Parsed> parsed, Member& member, std::string_view field) const {
-    if (parsed.ok()) member = *std::move(parsed);
-    return At(parsed.status(), field);
+    if (!parsed.ok()) return At(parsed.status(), field);
+    member = *std::move(parsed);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<std::vector<Match>> Matches(const std::string& text) const {
