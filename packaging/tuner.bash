@@ -9,7 +9,7 @@ _tuner() {
     words=$("${command[@]}" --help 2>/dev/null | grep -oP '^ +-\S*' | grep -oP -- '--[\w-]+')
   elif [[ ${1##*/} == tuner ]] && ((COMP_CWORD == 1)); then
     words=$("$1" --help | sed -n '/^Subcommands:/,/^$/p' | grep -oP '^  \K\w+')
-  elif [[ ${COMP_WORDS[COMP_CWORD - 1]} =~ ^(best|trials|profiles)$ ]]; then
+  elif [[ ${COMP_WORDS[COMP_CWORD - 1]} =~ ^(best|trials|profiles|portfolio|export|report|delete|prune)$ ]]; then
     words=$("$1" studies --json 2>/dev/null | grep -oP '"name":"\K[\w.-]+(?=")')
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

@@ -1,5 +1,6 @@
 tuner_part(store_database
   SOURCES database/database.cc database/folder.cc database/keys.cc database/open.cc
+          database/removal.cc
   PUBLIC common_files common_records
   PRIVATE RocksDB::rocksdb-shared)
 

@@ -1,7 +1,6 @@
 #include "store/database/database.h"
 
 #include <rocksdb/db.h>
-#include <rocksdb/snapshot.h>
 #include <rocksdb/write_batch.h>
 
 #include <algorithm>
@@ -12,80 +11,14 @@
 #include "common/records/outcome.h"
 #include "common/records/standing.h"
 #include "store/database/keys.h"
-#include "store/database/open.h"
+#include "store/database/records.h"
 
 namespace tuner {
 namespace {
 
 constexpr uint32_t kMostLeaders = 1000;
 
-// Reads the database as it was at one moment.
-class Reader {
- public:
-  Reader(rocksdb::DB& db, const fs::path& records) : db_(db), records_(records), snapshot_(&db) {
-    options_.snapshot = snapshot_.snapshot();
-  }
-
-  absl::StatusOr<std::optional<std::string>> Find(const std::string& key) const {
-    std::string value;
-    const rocksdb::Status status = db_.Get(options_, key, &value);
-    if (status.IsNotFound()) return std::optional<std::string>();
-    RETURN_IF_ERROR(FromRocks(status, records_));
-    return std::optional(std::move(value));
-  }
-
-  template <typename Message>
-  absl::StatusOr<Message> Parse(const std::optional<std::string>& bytes) const {
-    Message message;
-    if (!bytes || !message.ParseFromString(*bytes)) {
-      return FromRocks(rocksdb::Status::Corruption("missing or unreadable", message.GetTypeName()),
-                       records_);
-    }
-    return message;
-  }
-
-  template <typename Message>
-  absl::StatusOr<Message> Get(const std::string& key) const {
-    ASSIGN_OR_RETURN(const std::optional<std::string> bytes, Find(key));
-    return Parse<Message>(bytes);
-  }
-
-  // Whether the values under a prefix are records, or the keys of records.
-  enum class Holds { kRecords, kKeys };
-
-  template <typename Message>
-  absl::Status Scan(const std::string& prefix, Holds holds,
-                    const std::function<absl::StatusOr<bool>(Message)>& visit) const {
-    return ScanBytes(
-        prefix, [&](const std::string& /*rest*/, const std::string& value) -> absl::StatusOr<bool> {
-          ASSIGN_OR_RETURN(Message message,
-                           holds == Holds::kKeys ? Get<Message>(value) : Parse<Message>(value));
-          return visit(std::move(message));
-        });
-  }
-
-  // Visits the rest of each key that has the prefix, and its value.
-  absl::Status ScanBytes(
-      const std::string& prefix,
-      const std::function<absl::StatusOr<bool>(const std::string&, const std::string&)>& visit)
-      const {
-    const std::unique_ptr<rocksdb::Iterator> entry(db_.NewIterator(options_));
-    for (entry->Seek(prefix); entry->Valid() && entry->key().starts_with(prefix); entry->Next()) {
-      ASSIGN_OR_RETURN(const bool go_on, visit(entry->key().ToString().substr(prefix.size()),
-                                               entry->value().ToString()));
-      if (!go_on) break;
-    }
-    return FromRocks(entry->status(), records_);
-  }
-
- private:
-  rocksdb::DB& db_;
-  const fs::path& records_;
-  rocksdb::ManagedSnapshot snapshot_;
-  rocksdb::ReadOptions options_;
-};
-
-using Holds = Reader::Holds;
+using Holds = RecordReader::Holds;
 
 absl::Status CheckRecord(const std::string& id, const std::string& study, int64_t unix_us) {
   if (id.empty()) return BadInput("a record needs an id");
@@ -98,7 +31,7 @@ absl::Status CheckRecord(const std::string& id, const std::string& study, int64_
 // The writes of one append, which reads its own earlier writes.
 class Appender {
  public:
-  explicit Appender(const Reader& reader) : reader_(reader) {}
+  explicit Appender(const RecordReader& reader) : reader_(reader) {}
 
   absl::Status Add(const v1::Search& search) {
     RETURN_IF_ERROR(CheckRecord(search.id(), search.study().name(), search.started_unix_us()));
@@ -110,6 +43,12 @@ class Appender {
     RETURN_IF_ERROR(CheckRecord(verdict.id(), verdict.key().study(), verdict.finished_unix_us()));
     if (!IsUsableTime(verdict.time_us())) return BadInput("verdict {} has no time", verdict.id());
     return PutIfNew(keys::Verdict(verdict), verdict.SerializeAsString()).status();
+  }
+
+  absl::Status Add(const v1::Application& application) {
+    RETURN_IF_ERROR(
+        CheckRecord(application.id(), application.study(), application.finished_unix_us()));
+    return PutIfNew(keys::Application(application), application.SerializeAsString()).status();
   }
 
   absl::Status Add(const v1::LoggedTrial& logged) {
@@ -187,16 +126,10 @@ class Appender {
     });
   }
 
-  const Reader& reader_;
+  const RecordReader& reader_;
   // No value is a deletion.
   std::map<std::string, std::optional<std::string>> writes_;
 };
-
-rocksdb::WriteOptions Synced() {
-  rocksdb::WriteOptions options;
-  options.sync = true;
-  return options;
-}
 
 bool IsWanted(const v1::Search& search, const v1::ListSearchesRequest& request) {
   return (request.purposes().empty() ||
@@ -205,7 +138,7 @@ bool IsWanted(const v1::Search& search, const v1::ListSearchesRequest& request) 
 }
 
 // The trial with its samples and log.
-absl::StatusOr<v1::LoggedTrial> WithDetails(const Reader& reader, const v1::Trial& trial) {
+absl::StatusOr<v1::LoggedTrial> WithDetails(const RecordReader& reader, const v1::Trial& trial) {
   ASSIGN_OR_RETURN(v1::LoggedTrial logged, reader.Get<v1::LoggedTrial>(keys::TrialDetails(trial)));
   logged.mutable_trial()->MergeFrom(trial);
   return logged;
@@ -231,11 +164,14 @@ Database::~Database() {
 
 absl::Status Database::Append(const v1::AppendRequest& request) {
   const std::scoped_lock lock(append_mutex_);
-  const Reader reader(*db_, folder_.records);
+  const RecordReader reader(*db_, folder_.records);
   Appender appender(reader);
   for (const v1::Search& search : request.searches()) RETURN_IF_ERROR(appender.Add(search));
   for (const v1::LoggedTrial& trial : request.trials()) RETURN_IF_ERROR(appender.Add(trial));
   for (const v1::Verdict& verdict : request.verdicts()) RETURN_IF_ERROR(appender.Add(verdict));
+  for (const v1::Application& application : request.applications()) {
+    RETURN_IF_ERROR(appender.Add(application));
+  }
   rocksdb::WriteBatch batch = appender.Batch();
   return FromRocks(db_->Write(Synced(), &batch), folder_.records);
 }
@@ -247,13 +183,13 @@ absl::Status Database::PutBlob(const std::string& hash, const std::string& conte
 }
 
 absl::StatusOr<std::string> Database::GetBlob(const std::string& hash) const {
-  ASSIGN_OR_RETURN(auto content, Reader(*db_, folder_.records).Find(keys::Blob(hash)));
+  ASSIGN_OR_RETURN(auto content, RecordReader(*db_, folder_.records).Find(keys::Blob(hash)));
   if (!content) return NotFound("the database has no blob {}", hash);
   return *std::move(content);
 }
 
 absl::Status Database::ListStudies(const Visitor<v1::StudySummary>& visit) const {
-  return Reader(*db_, folder_.records)
+  return RecordReader(*db_, folder_.records)
       .Scan<v1::StudySummary>(keys::Studies(), Holds::kRecords, visit);
 }
 
@@ -263,7 +199,7 @@ absl::Status Database::ListSearches(const v1::ListSearchesRequest& request,
   const auto visit_wanted = [&](v1::Search search) {
     return !IsWanted(search, request) || (visit(std::move(search)) && ++sent != request.limit());
   };
-  return Reader(*db_, folder_.records)
+  return RecordReader(*db_, folder_.records)
       .Scan<v1::Search>(keys::Searches(request.study()), Holds::kRecords, visit_wanted);
 }
 
@@ -272,12 +208,12 @@ absl::Status Database::ListKeys(const v1::ListKeysRequest& request,
   const std::string prefix = request.has_only_case()
                                  ? keys::KeysOfCase(request.study(), request.only_case().values())
                                  : keys::KeysOfStudy(request.study());
-  return Reader(*db_, folder_.records).Scan<v1::KeySummary>(prefix, Holds::kRecords, visit);
+  return RecordReader(*db_, folder_.records).Scan<v1::KeySummary>(prefix, Holds::kRecords, visit);
 }
 
 absl::Status Database::ListTrials(const v1::ListTrialsRequest& request,
                                   const Visitor<v1::Trial>& visit) const {
-  const Reader reader(*db_, folder_.records);
+  const RecordReader reader(*db_, folder_.records);
   const auto complete = [&](v1::Trial trial) -> absl::StatusOr<bool> {
     if (!request.with_samples()) return visit(std::move(trial));
     ASSIGN_OR_RETURN(v1::LoggedTrial logged, WithDetails(reader, trial));
@@ -289,7 +225,7 @@ absl::Status Database::ListTrials(const v1::ListTrialsRequest& request,
 }
 
 absl::StatusOr<v1::LoggedTrial> Database::GetTrial(const v1::GetTrialRequest& request) const {
-  const Reader reader(*db_, folder_.records);
+  const RecordReader reader(*db_, folder_.records);
   std::vector<v1::Trial> found;
   RETURN_IF_ERROR(reader.Scan<v1::Trial>(keys::TrialById(request.study(), request.id_prefix()),
                                          Holds::kKeys, [&](v1::Trial trial) {
@@ -307,7 +243,7 @@ absl::StatusOr<v1::LoggedTrial> Database::GetTrial(const v1::GetTrialRequest& re
 }
 
 absl::StatusOr<v1::Leaders> Database::GetLeaders(const v1::GetLeadersRequest& request) const {
-  const Reader reader(*db_, folder_.records);
+  const RecordReader reader(*db_, folder_.records);
   v1::Leaders leaders;
   if (const int limit = std::min(request.limit(), kMostLeaders); limit > 0) {
     RETURN_IF_ERROR(reader.Scan<v1::Standing>(keys::Ranks(request.key()), Holds::kKeys,
@@ -330,9 +266,45 @@ absl::StatusOr<v1::Leaders> Database::GetLeaders(const v1::GetLeadersRequest& re
   return leaders;
 }
 
+absl::Status Database::ListStandings(const v1::Key& key, const Visitor<v1::Standing>& visit) const {
+  return RecordReader(*db_, folder_.records)
+      .Scan<v1::Standing>(keys::Standings(key), Holds::kRecords, visit);
+}
+
+absl::Status Database::ListVerdicts(const v1::Key& key, const Visitor<v1::Verdict>& visit) const {
+  return RecordReader(*db_, folder_.records)
+      .Scan<v1::Verdict>(keys::Verdicts(key), Holds::kRecords, visit);
+}
+
+absl::StatusOr<v1::FindWrongReply> Database::FindWrong(const v1::FindWrongRequest& request) const {
+  const RecordReader reader(*db_, folder_.records);
+  v1::FindWrongReply reply;
+  reply.mutable_wrong()->Resize(request.configurations_size(), false);
+  const auto look = [&](const v1::KeySummary& summary) -> absl::StatusOr<bool> {
+    if (std::ranges::count(request.revisions(), summary.key().revision()) == 0) return true;
+    for (int i = 0; i < request.configurations_size(); ++i) {
+      ASSIGN_OR_RETURN(
+          const std::optional<std::string> bytes,
+          reader.Find(keys::Standing(summary.key(), request.configurations(i).values())));
+      ASSIGN_OR_RETURN(const auto standing, reader.Parse<v1::Standing>(bytes.value_or("")));
+      if (standing.failed_check()) reply.set_wrong(i, true);
+    }
+    return true;
+  };
+  RETURN_IF_ERROR(
+      reader.Scan<v1::KeySummary>(keys::KeysOfStudy(request.study()), Holds::kRecords, look));
+  return reply;
+}
+
+absl::Status Database::ListApplications(const std::string& study,
+                                        const Visitor<v1::Application>& visit) const {
+  return RecordReader(*db_, folder_.records)
+      .Scan<v1::Application>(keys::Applications(study), Holds::kRecords, visit);
+}
+
 absl::Status Database::Dump(const Visitor<Blob>& visit_blob,
                             const Visitor<v1::AppendRequest>& visit_record) const {
-  const Reader reader(*db_, folder_.records);
+  const RecordReader reader(*db_, folder_.records);
   RETURN_IF_ERROR(reader.ScanBytes(keys::Blobs(), [&](const auto& hash, const auto& content) {
     return visit_blob({hash, content});
   }));
@@ -346,6 +318,12 @@ absl::Status Database::Dump(const Visitor<Blob>& visit_blob,
       keys::AllTrials(), Holds::kRecords, [&](const v1::Trial& trial) -> absl::StatusOr<bool> {
         v1::AppendRequest record;
         ASSIGN_OR_RETURN(*record.add_trials(), WithDetails(reader, trial));
+        return visit_record(std::move(record));
+      }));
+  RETURN_IF_ERROR(reader.Scan<v1::Application>(
+      keys::AllApplications(), Holds::kRecords, [&](v1::Application application) {
+        v1::AppendRequest record;
+        *record.add_applications() = std::move(application);
         return visit_record(std::move(record));
       }));
   return reader.Scan<v1::Verdict>(keys::AllVerdicts(), Holds::kRecords, [&](v1::Verdict verdict) {

@@ -49,9 +49,18 @@ class Database {
                           const Visitor<v1::Trial>& visit) const;
   absl::StatusOr<v1::LoggedTrial> GetTrial(const v1::GetTrialRequest& request) const;
   absl::StatusOr<v1::Leaders> GetLeaders(const v1::GetLeadersRequest& request) const;
+  absl::Status ListStandings(const v1::Key& key, const Visitor<v1::Standing>& visit) const;
+  absl::Status ListVerdicts(const v1::Key& key, const Visitor<v1::Verdict>& visit) const;
+  absl::StatusOr<v1::FindWrongReply> FindWrong(const v1::FindWrongRequest& request) const;
+  absl::Status ListApplications(const std::string& study,
+                                const Visitor<v1::Application>& visit) const;
   // Each request holds one record.
   absl::Status Dump(const Visitor<Blob>& visit_blob,
                     const Visitor<v1::AppendRequest>& visit_record) const;
+
+  // A reader may make a dry run.
+  absl::StatusOr<v1::Removal> DeleteStudy(const v1::DeleteStudyRequest& request);
+  absl::StatusOr<v1::Removal> Prune(const v1::PruneRequest& request);
 
  private:
   Database(DatabaseFolder folder, std::unique_ptr<rocksdb::DB> db, Access access);

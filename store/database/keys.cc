@@ -43,6 +43,8 @@ std::string Blobs() { return "f"; }
 std::string AllSearches() { return "r"; }
 std::string AllTrials() { return "t"; }
 std::string AllVerdicts() { return "v"; }
+std::string AllApplications() { return "a"; }
+std::string Applications(const std::string& study) { return InStudy('a', study); }
 std::string Searches(const std::string& study) { return InStudy('r', study); }
 std::string KeysOfStudy(const std::string& study) { return InStudy('k', study); }
 std::string KeysOfCase(const std::string& study, const WireValues& case_values) {
@@ -52,11 +54,24 @@ std::string TrialsInOrder(const std::string& study) { return InStudy('o', study)
 std::string Trials(const v1::Key& key) { return InKey('t', key); }
 std::string Verdicts(const v1::Key& key) { return InKey('v', key); }
 std::string Ranks(const v1::Key& key) { return InKey('b', key); }
+std::string Standings(const v1::Key& key) { return InKey('c', key); }
+
+std::vector<std::string> EverythingOf(const std::string& study) {
+  std::vector<std::string> prefixes;
+  for (const char table : std::string_view("rtlvaskiocb"))
+    prefixes.push_back(InStudy(table, study));
+  return prefixes;
+}
 
 std::string Study(const std::string& study) { return InStudy('s', study); }
 
 std::string Search(const v1::Search& search) {
   return Searches(search.study().name()) + NewestFirst(search.started_unix_us()) + search.id();
+}
+
+std::string Application(const v1::Application& application) {
+  return Applications(application.study()) + NewestFirst(application.finished_unix_us()) +
+         application.id();
 }
 
 std::string KeySummary(const v1::Key& key) { return InKey('k', key); }
@@ -82,7 +97,7 @@ std::string Verdict(const v1::Verdict& verdict) {
 }
 
 std::string Standing(const v1::Key& key, const WireValues& configuration) {
-  return InKey('c', key) + ValuesPart(configuration);
+  return Standings(key) + ValuesPart(configuration);
 }
 
 std::string Rank(const v1::Key& key, const v1::Standing& standing) {

@@ -10,14 +10,14 @@
 //   l <study> id          samples and log     i <study> id               the trial's `t` key
 //   v <key> ~time id      Verdict             o <study> time id          the trial's `t` key
 //   f hash                a blob              c <key> configuration      Standing
-//                                             b <key> unchecked time_us configuration   its `c` key
+//   a <study> ~time id    Application         b <key> unchecked time_us configuration   its `c` key
 #pragma once
 
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "common/values/wire.h"
-#include "tuner/v1/trial.pb.h"
+#include "tuner/v1/store.pb.h"
 
 namespace tuner::keys {
 
@@ -27,6 +27,8 @@ std::string Blobs();
 std::string AllSearches();
 std::string AllTrials();
 std::string AllVerdicts();
+std::string AllApplications();
+std::string Applications(const std::string& study);
 std::string Searches(const std::string& study);
 std::string KeysOfStudy(const std::string& study);
 std::string KeysOfCase(const std::string& study, const WireValues& case_values);
@@ -34,9 +36,13 @@ std::string TrialsInOrder(const std::string& study);
 std::string Trials(const v1::Key& key);
 std::string Verdicts(const v1::Key& key);
 std::string Ranks(const v1::Key& key);
+std::string Standings(const v1::Key& key);
+// One for each table but the blobs.
+std::vector<std::string> EverythingOf(const std::string& study);
 
 std::string Study(const std::string& study);
 std::string Search(const v1::Search& search);
+std::string Application(const v1::Application& application);
 std::string KeySummary(const v1::Key& key);
 std::string Trial(const v1::Trial& trial);
 std::string TrialInOrder(const v1::Trial& trial);

@@ -1,6 +1,7 @@
 #include "store/database/open.h"
 
 #include <absl/strings/ascii.h>
+#include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
 
@@ -35,6 +36,8 @@ rocksdb::Options CommonOptions() {
   // Opening then reads only the top of each table's index, however large the table.
   rocksdb::BlockBasedTableOptions table;
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  // Small, so that a server's memory stops growing early; the system caches the files anyway.
+  table.block_cache = rocksdb::NewLRUCache(2 << 20, /*num_shard_bits=*/1);
   table.cache_index_and_filter_blocks = true;
   table.metadata_cache_options.partition_pinning = rocksdb::PinningTier::kNone;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));

@@ -20,6 +20,7 @@ using Stub = v1::Store::Stub;
 
 // Pings find a dead server. A list moves only as fast as its reader, who may be using a pager.
 constexpr auto kCallDeadline = std::chrono::hours(24);
+constexpr size_t kPageBytes = 1 << 20;
 
 }  // namespace
 
@@ -115,6 +116,27 @@ absl::Status StoreClient::Append(const v1::AppendRequest& request) const {
   return Ask<v1::AppendReply>(&Stub::Append, request).status();
 }
 
+absl::Status StoreClient::AppendAll(const v1::AppendRequest& request) const {
+  return Attempt([&](Call& call) {
+    v1::AppendReply reply;
+    const auto writer = call.stub.AppendAll(&call.context, &reply);
+    v1::AppendPage page;
+    size_t bytes = 0;
+    for (const v1::LoggedTrial& trial : request.trials()) {
+      bytes += (*page.mutable_records()->add_trials() = trial).ByteSizeLong();
+      if (bytes < kPageBytes) continue;
+      if (!writer->Write(std::exchange(page, {}))) return FromGrpc(writer->Finish());
+      bytes = 0;
+    }
+    *page.mutable_records()->mutable_searches() = request.searches();
+    *page.mutable_records()->mutable_verdicts() = request.verdicts();
+    *page.mutable_records()->mutable_applications() = request.applications();
+    page.set_last(true);
+    writer->WriteLast(page, {});
+    return FromGrpc(writer->Finish());
+  });
+}
+
 absl::Status StoreClient::PutBlob(std::string_view content) const {
   return Attempt([&](Call& call) {
     v1::PutBlobsReply reply;
@@ -178,6 +200,39 @@ absl::StatusOr<v1::Leaders> StoreClient::GetLeaders(const v1::Key& key, uint32_t
   *request.mutable_key() = key;
   request.set_limit(limit);
   return Ask<v1::Leaders>(&Stub::GetLeaders, request);
+}
+
+absl::Status StoreClient::ForEachStanding(
+    const v1::Key& key, const std::function<void(const v1::Standing&)>& visit) const {
+  ASSIGN_OR_RETURN(const auto pages, Collect<v1::StandingPage>(&Stub::ListStandings, key));
+  for (const v1::StandingPage& page : pages) {
+    for (const v1::Standing& standing : page.standings()) visit(standing);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<v1::Verdict>> StoreClient::ListVerdicts(const v1::Key& key) const {
+  return Collect<v1::Verdict>(&Stub::ListVerdicts, key);
+}
+
+absl::StatusOr<v1::FindWrongReply> StoreClient::FindWrong(
+    const v1::FindWrongRequest& request) const {
+  return Ask<v1::FindWrongReply>(&Stub::FindWrong, request);
+}
+
+absl::StatusOr<std::vector<v1::Application>> StoreClient::ListApplications(
+    const std::string& study) const {
+  v1::ListApplicationsRequest request;
+  request.set_study(study);
+  return Collect<v1::Application>(&Stub::ListApplications, request);
+}
+
+absl::StatusOr<v1::Removal> StoreClient::DeleteStudy(const v1::DeleteStudyRequest& request) const {
+  return Ask<v1::Removal>(&Stub::DeleteStudy, request);
+}
+
+absl::StatusOr<v1::Removal> StoreClient::Prune(const v1::PruneRequest& request) const {
+  return Ask<v1::Removal>(&Stub::Prune, request);
 }
 
 absl::Status StoreClient::CopyTo(const StoreClient& target) const {

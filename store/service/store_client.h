@@ -41,6 +41,8 @@ class StoreClient {
   Database* local_database() const { return database_.get(); }
 
   absl::Status Append(const v1::AppendRequest& request) const;
+  // For a request of any size.
+  absl::Status AppendAll(const v1::AppendRequest& request) const;
   absl::Status PutBlob(std::string_view content) const;
   absl::StatusOr<std::string> GetBlob(const std::string& hash) const;
 
@@ -54,6 +56,14 @@ class StoreClient {
   absl::StatusOr<v1::LoggedTrial> GetTrial(const std::string& study,
                                            const std::string& id_prefix) const;
   absl::StatusOr<v1::Leaders> GetLeaders(const v1::Key& key, uint32_t limit) const;
+  absl::Status ForEachStanding(const v1::Key& key,
+                               const std::function<void(const v1::Standing&)>& visit) const;
+  absl::StatusOr<std::vector<v1::Verdict>> ListVerdicts(const v1::Key& key) const;
+  absl::StatusOr<v1::FindWrongReply> FindWrong(const v1::FindWrongRequest& request) const;
+  absl::StatusOr<std::vector<v1::Application>> ListApplications(const std::string& study) const;
+
+  absl::StatusOr<v1::Removal> DeleteStudy(const v1::DeleteStudyRequest& request) const;
+  absl::StatusOr<v1::Removal> Prune(const v1::PruneRequest& request) const;
 
   // Adds every record and blob that `target` lacks, as they were at one moment.
   absl::Status CopyTo(const StoreClient& target) const;

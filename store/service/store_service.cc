@@ -10,10 +10,18 @@ namespace {
 using Context = grpc::ServerContext;
 
 constexpr size_t kMaxBlobBytes = 256 << 20;
+constexpr size_t kMaxAppendBytes = 512 << 20;
 
 template <typename Item>
 Database::Visitor<Item> WriteTo(grpc::ServerWriter<Item>* writer) {
   return [writer](const Item& item) { return writer->Write(item); };
+}
+
+template <typename Reply>
+absl::Status Fill(Reply& reply, absl::StatusOr<Reply> result) {
+  if (!result.ok()) return result.status();
+  reply = *std::move(result);
+  return absl::OkStatus();
 }
 
 // Gathers small records into messages of a good size.
@@ -52,6 +60,11 @@ class StoreService : public v1::Store::Service {
   grpc::Status Append(Context* context, const v1::AppendRequest* request,
                       v1::AppendReply* /*reply*/) override {
     return Serve(*context, Access::kWrite, [&] { return database_.Append(*request); });
+  }
+
+  grpc::Status AppendAll(Context* context, grpc::ServerReader<v1::AppendPage>* reader,
+                         v1::AppendReply* /*reply*/) override {
+    return Serve(*context, Access::kWrite, [&] { return ReceiveRecords(*reader); });
   }
 
   grpc::Status PutBlobs(Context* context, grpc::ServerReader<v1::Chunk>* reader,
@@ -99,18 +112,56 @@ class StoreService : public v1::Store::Service {
 
   grpc::Status GetTrial(Context* context, const v1::GetTrialRequest* request,
                         v1::LoggedTrial* reply) override {
-    return Serve(*context, Access::kRead, [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(*reply, database_.GetTrial(*request));
-      return absl::OkStatus();
-    });
+    return Serve(*context, Access::kRead,
+                 [&] { return Fill(*reply, database_.GetTrial(*request)); });
   }
 
   grpc::Status GetLeaders(Context* context, const v1::GetLeadersRequest* request,
                           v1::Leaders* reply) override {
-    return Serve(*context, Access::kRead, [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(*reply, database_.GetLeaders(*request));
-      return absl::OkStatus();
+    return Serve(*context, Access::kRead,
+                 [&] { return Fill(*reply, database_.GetLeaders(*request)); });
+  }
+
+  grpc::Status ListStandings(Context* context, const v1::Key* key,
+                             grpc::ServerWriter<v1::StandingPage>* writer) override {
+    return Serve(*context, Access::kRead, [&] {
+      Pager pager(*writer);
+      const absl::Status status = database_.ListStandings(*key, [&](v1::Standing standing) {
+        return pager.Added((*pager.page().add_standings() = std::move(standing)).ByteSizeLong());
+      });
+      pager.Flush();
+      return status;
     });
+  }
+
+  grpc::Status ListVerdicts(Context* context, const v1::Key* key,
+                            grpc::ServerWriter<v1::Verdict>* writer) override {
+    return Serve(*context, Access::kRead,
+                 [&] { return database_.ListVerdicts(*key, WriteTo(writer)); });
+  }
+
+  grpc::Status FindWrong(Context* context, const v1::FindWrongRequest* request,
+                         v1::FindWrongReply* reply) override {
+    return Serve(*context, Access::kRead,
+                 [&] { return Fill(*reply, database_.FindWrong(*request)); });
+  }
+
+  grpc::Status ListApplications(Context* context, const v1::ListApplicationsRequest* request,
+                                grpc::ServerWriter<v1::Application>* writer) override {
+    return Serve(*context, Access::kRead,
+                 [&] { return database_.ListApplications(request->study(), WriteTo(writer)); });
+  }
+
+  grpc::Status DeleteStudy(Context* context, const v1::DeleteStudyRequest* request,
+                           v1::Removal* reply) override {
+    return Serve(*context, request->dry_run() ? Access::kRead : Access::kWrite,
+                 [&] { return Fill(*reply, database_.DeleteStudy(*request)); });
+  }
+
+  grpc::Status Prune(Context* context, const v1::PruneRequest* request,
+                     v1::Removal* reply) override {
+    return Serve(*context, request->dry_run() ? Access::kRead : Access::kWrite,
+                 [&] { return Fill(*reply, database_.Prune(*request)); });
   }
 
   grpc::Status Dump(Context* context, const v1::DumpRequest* /*request*/,
@@ -123,6 +174,21 @@ class StoreService : public v1::Store::Service {
                      const std::function<absl::Status()>& handle) const {
     const absl::Status admitted = gate_(context, access);
     return ToGrpc(admitted.ok() ? handle() : admitted);
+  }
+
+  absl::Status ReceiveRecords(grpc::ServerReader<v1::AppendPage>& reader) {
+    v1::AppendRequest all;
+    size_t bytes = 0;
+    for (v1::AppendPage page; reader.Read(&page);) {
+      bytes += page.ByteSizeLong();
+      if (bytes > kMaxAppendBytes) {
+        return BadInput("the records pass the limit of {} MiB for one write",
+                        kMaxAppendBytes >> 20);
+      }
+      all.MergeFrom(page.records());
+      if (page.last()) return database_.Append(all);
+    }
+    return BadInput("the records ended before their last page");
   }
 
   absl::Status ReceiveBlobs(grpc::ServerReader<v1::Chunk>& reader) {

@@ -11,7 +11,10 @@ from workbench import BOWL, ROOT
 
 REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
 LIST_SERVICES = b"\x3a\x00"
-WRITES = {"/tuner.v1.Store/Append", "/tuner.v1.Store/PutBlobs"}
+WRITES = {
+    f"/tuner.v1.Store/{name}"
+    for name in ("Append", "AppendAll", "PutBlobs", "DeleteStudy", "Prune")
+}
 
 
 @pytest.fixture(scope="module")

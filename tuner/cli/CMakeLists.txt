@@ -1,7 +1,10 @@
 add_executable(tuner_program
+  answer_flags.cc
   best_command.cc
   copy_commands.cc
   database.cc
+  database_flags.cc
+  flags.cc
   fleet_commands.cc
   init_command.cc
   inputs.cc
@@ -11,6 +14,7 @@ add_executable(tuner_program
   output.cc
   profiles_command.cc
   progress.cc
+  removal_commands.cc
   replay_command.cc
   search_command.cc
   serve_command.cc
@@ -18,10 +22,14 @@ add_executable(tuner_program
   studies_command.cc
   summary.cc
   trials_command.cc
-  try_command.cc)
+  try_command.cc
+  tuning_flags.cc)
 set_target_properties(tuner_program PROPERTIES OUTPUT_NAME tuner)
 # Nothing here is hot, and CLI11 and nlohmann-json are slow to optimise.
 target_compile_options(tuner_program PRIVATE $<$<NOT:$<BOOL:${TUNER_SANITIZE}>>:-O1>)
+# These only declare flags, and optimising them would take most of their build time.
+file(GLOB flag_sources CONFIGURE_DEPENDS *flags.cc main.cc)
+set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
   tuner_answers tuner_init tuner_replay tuner_scheduler tuner_serve

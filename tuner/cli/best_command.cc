@@ -2,7 +2,7 @@
 #include "common/values/text.h"
 #include "common/values/wire.h"
 #include "tuner/answers/best.h"
-#include "tuner/cli/commands.h"
+#include "tuner/cli/answer_commands.h"
 #include "tuner/cli/database.h"
 #include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"

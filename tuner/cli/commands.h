@@ -95,14 +95,6 @@ struct InspectArguments {
 };
 absl::Status InspectCommand(const CommonArguments& common, const InspectArguments& arguments);
 
-struct BestArguments {
-  std::string study;
-  std::vector<std::string> case_values;
-  std::string device_model;
-  std::string study_file;
-};
-absl::Status BestCommand(const CommonArguments& common, const BestArguments& arguments);
-
 struct TrialsArguments {
   std::string study;
   // Pairs that the case or the configuration must hold.
@@ -155,5 +147,21 @@ struct CopyArguments {
 absl::Status BackupCommand(const CommonArguments& common, const CopyArguments& arguments);
 absl::Status RestoreCommand(const CommonArguments& common, const CopyArguments& arguments);
 absl::Status MergeCommand(const CommonArguments& common, const CopyArguments& arguments);
+
+struct DeleteArguments {
+  std::string study;
+  bool dry_run = false;
+};
+absl::Status DeleteCommand(const CommonArguments& common, const DeleteArguments& arguments);
+
+struct PruneArguments {
+  // Empty is every study.
+  std::string study;
+  double days = 0;
+  bool keep_logs = false;
+  bool keep_profiles = false;
+  bool dry_run = false;
+};
+absl::Status PruneCommand(const CommonArguments& common, const PruneArguments& arguments);
 
 }  // namespace tuner

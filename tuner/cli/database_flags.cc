@@ -1,0 +1,119 @@
+// The flags of the commands that list, copy, tidy and serve a database, and show the fleet.
+#include "tuner/cli/flags.h"
+
+namespace tuner {
+namespace {
+
+void AddTrials(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("trials", "List a study's trials, oldest first, or print one's log",
+                "tuner trials matmul --outcome ok --fastest 10", TrialsCommand);
+  AddStudyName(command, arguments.study);
+  command.add_option("name=value", arguments.values, "Only with these case or parameter values");
+  AddRepeatable(command, "--case", arguments.cases, "PAIRS", "Only on cases with these values");
+  AddRepeatable(command, "--outcome", arguments.outcomes, "OUTCOME", "Only with this outcome")
+      ->delimiter(',');
+  AddRepeatable(command, "--purpose", arguments.purposes, "PURPOSE", "Only with this purpose")
+      ->delimiter(',');
+  command.add_option("--device", arguments.device_model, "Only on this model")->type_name("MODEL");
+  command.add_option("--revision", arguments.revision, "Only where the revision starts so");
+  command.add_option("--label", arguments.label, "Only with this label");
+  command.add_option("--fastest", arguments.fastest, "Only so many `ok` trials, fastest first")
+      ->check(Number(1));
+  command.add_flag("--csv", arguments.csv, "Print CSV")->excludes("--json");
+  command.add_flag("--samples", arguments.samples, "Add each trial's samples")->needs("--json");
+  command.add_option("--log", arguments.log, "Print what this trial's commands printed")
+      ->type_name("ID");
+}
+
+void AddProfiles(CommandTable& table) {
+  auto [command, arguments] = table.Add("profiles", "Write out the profiler files that were kept",
+                                        "tuner profiles matmul --output profiles", ProfilesCommand);
+  AddStudyName(command, arguments.study);
+  command.add_option("--output", arguments.output, "Gets a folder for each trial")
+      ->type_name("DIR")
+      ->required();
+  command.add_option("--trial", arguments.trial, "Only this trial's")->type_name("ID");
+}
+
+void AddStudies(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("studies", "List the studies in the database", "tuner studies", StudiesCommand);
+  command.add_flag("--ready", arguments.ready, "List the studies that come with tuner instead");
+}
+
+void AddCopies(CommandTable& table) {
+  const auto add = [&](const std::string& name, const char* purpose, auto run, const char* place) {
+    auto [command, arguments] = table.Add(name, purpose, "tuner " + name + " ../saved.db", run);
+    command.add_option("OTHER", arguments.place, place)->required();
+  };
+  add("backup", "Copy the database, even while it is in use", BackupCommand,
+      "A new folder, or an earlier backup to bring up to date");
+  add("restore", "Fill a new database from a backup", RestoreCommand, "The backup's folder");
+  add("merge", "Add another database's records; doing it twice changes nothing", MergeCommand,
+      "The other database's folder or server");
+}
+
+void AddDelete(CommandTable& table) {
+  auto [command, arguments] = table.Add("delete", "Remove a study and all its trials, for good",
+                                        "tuner delete matmul --dry-run", DeleteCommand);
+  AddStudyName(command, arguments.study);
+  command.add_flag("--dry-run", arguments.dry_run, "Only say what would go");
+}
+
+void AddPrune(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("prune", "Remove the logs and profiler files of old trials; the trials stay",
+                "tuner prune --older-than 30 --dry-run", PruneCommand);
+  command.add_option("NAME", arguments.study, "The study's name (default: every study)");
+  command.add_option("--older-than", arguments.days, "Trials that ended so many days ago are old")
+      ->type_name("DAYS")
+      ->check(Number(0, 1e5))
+      ->required();
+  command.add_flag("--keep-logs", arguments.keep_logs, "Remove profiler files only");
+  command.add_flag("--keep-profiles", arguments.keep_profiles, "Remove logs only")
+      ->excludes("--keep-logs");
+  command.add_flag("--dry-run", arguments.dry_run, "Only say what would go");
+}
+
+void AddServe(CommandTable& table) {
+  auto [command, arguments] = table.Add(
+      "serve", "Serve the database to a team",
+      "tuner serve --listen 127.0.0.1:7071 --token-file keys/database.token", ServeCommand);
+  AddListenFlags(command, arguments.listen);
+  command
+      .add_option("--read-only-token-file", arguments.read_only_token_file,
+                  "Holds a second token, which may only ask")
+      ->type_name("FILE");
+}
+
+void AddKeys(CommandTable& table) {
+  auto [command, arguments] = table.Add("keys", "Make the tokens and the certificate for a fleet",
+                                        "tuner keys keys --host npu-1.lab", KeysCommand);
+  command.add_option("DIR", arguments.folder, "A new folder for them")->required();
+  AddRepeatable(command, "--host", arguments.hosts, "HOST",
+                "A name or address that clients other than tuner will check");
+}
+
+void AddRunnersCommand(CommandTable& table) {
+  auto [command, arguments] = table.Add(
+      "runners", "Show each runner's devices, health, jobs, version and disk",
+      "tuner runners --runner 127.0.0.1:7070 --token-file keys/runner.token", RunnersCommand);
+  AddRepeatable(command, "--runner", arguments.addresses, "HOST:PORT", "Default: this host");
+}
+
+}  // namespace
+
+void AddDatabaseCommands(CommandTable& table) {
+  AddTrials(table);
+  AddProfiles(table);
+  AddStudies(table);
+  AddCopies(table);
+  AddDelete(table);
+  AddPrune(table);
+  AddServe(table);
+  AddKeys(table);
+  AddRunnersCommand(table);
+}
+
+}  // namespace tuner

@@ -1,0 +1,90 @@
+#include "tuner/cli/flags.h"
+
+namespace tuner {
+
+CLI::App& CommandTable::AddCommand(const std::string& name, const std::string& purpose,
+                                   const std::string& example, std::function<absl::Status()> run) {
+  CLI::App& command = *app_.add_subcommand(name, purpose);
+  command.footer("Example:\n  " + example);
+  command
+      .add_option("--db", common_.database, "The database's folder or server (default: ./tuner.db)")
+      ->envname("TUNER_DB")
+      ->type_name("DIR|HOST:PORT");
+  AddAccess(*command.add_option_group("Access", "For runners and a database server"));
+  command.add_flag("--json", common_.json, "Print JSON");
+  command.callback([this, run = std::move(run)] { chosen_ = run; });
+  return command;
+}
+
+void CommandTable::AddAccess(CLI::App& group) {
+  const auto add_file = [&](const char* flag, std::string& file, const char* variable,
+                            const char* help) {
+    group.add_option(flag, file, help)->envname(variable)->type_name("FILE")->take_last();
+  };
+  add_file("--token-file", common_.token_file, "TUNER_TOKEN_FILE", "Holds the token");
+  add_file("--db-token-file", common_.database_token_file, "TUNER_DB_TOKEN_FILE",
+           "Holds the database server's token, if it is another");
+  add_file("--tls-ca", common_.tls_ca, "TUNER_TLS_CA", "Use TLS, and trust this certificate");
+  group.add_flag("--insecure", common_.insecure, "Go beyond loopback without TLS");
+}
+
+CLI::Validator Number(double least, double most) {
+  return {[=](const std::string& text) {
+            double value = 0;
+            const bool fits =
+                CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+            return fits ? "" : fmt::format("'{}' is not a number from {} to {}", text, least, most);
+          },
+          ""};
+}
+
+CLI::Option* AddRepeatable(CLI::App& command, const std::string& flag,
+                           std::vector<std::string>& values, const std::string& type,
+                           const std::string& help) {
+  return command.add_option(flag, values, help)->allow_extra_args(false)->type_name(type);
+}
+
+void AddStudyFile(CLI::App& command, std::string& file) {
+  command.add_option("FILE", file, "A study file, its folder, or the name of a ready study")
+      ->required();
+}
+
+void AddStudyName(CLI::App& command, std::string& name) {
+  command.add_option("NAME", name, "The study's name")->required();
+}
+
+void AddCases(CLI::App& command, std::vector<std::string>& cases) {
+  AddRepeatable(command, "--case", cases, "CASE", "A case, by its name or some of its pairs");
+}
+
+void AddRunners(CLI::App& command, RunnerArguments& runners) {
+  CLI::Option* remote = AddRepeatable(command, "--runner", runners.addresses, "HOST:PORT",
+                                      "Run trials there instead of in this process");
+  command
+      .add_option("--wait", runners.wait_seconds,
+                  "Wait so long once no runner is left (default: 60; 5 for the first)")
+      ->type_name("SECONDS")
+      ->check(Number(0));
+  command
+      .add_option("--work-dir", runners.work_dir,
+                  "Holds local builds (default: $TUNER_WORK_DIR, then ~/.cache/tuner)")
+      ->type_name("DIR")
+      ->excludes(remote);
+  AddRepeatable(command, "--devices", runners.devices, "0,1",
+                "Local devices to use; on a CPU, slots that run side by side")
+      ->delimiter(',')
+      ->excludes(remote);
+  command.add_flag("--allow-busy", runners.allow_busy, "Use local chips that others use")
+      ->excludes(remote);
+  command
+      .add_flag("--allow-unhealthy", runners.allow_unhealthy,
+                "Use local chips whose health is not OK")
+      ->excludes(remote);
+  command
+      .add_option("--jobs-per-device", runners.jobs_per_device,
+                  "Jobs in flight on each local accelerator (default: 2 to 4, by the cores)")
+      ->check(Number(1, 64))
+      ->excludes(remote);
+}
+
+}  // namespace tuner

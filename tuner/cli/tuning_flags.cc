@@ -1,0 +1,146 @@
+// The flags of the commands that set up and run a search.
+#include "search/strategies/strategy.h"
+#include "tuner/cli/flags.h"
+
+namespace tuner {
+namespace {
+
+void AddInit(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("init", "Find the tuning sites in your source, and write a study for it",
+                "tuner init catlass examples/00_basic_matmul", InitCommand);
+  command.add_option("KIND", arguments.kind, "What the kernel is written in")
+      ->transform(CLI::IsMember(InitKinds(), CLI::ignore_case))
+      ->required();
+  command.add_option("DIR", arguments.folder, "Holds the source, and gets config.pb (default: .)");
+  AddRepeatable(command, "--only", arguments.only, "PATH",
+                "Look for tuning sites in this file or folder alone");
+}
+
+void AddSlurm(CLI::App& command, RunnerArguments& runners) {
+  CLI::Option* slurm =
+      command.add_option("--slurm", runners.slurm_jobs, "Submit so many runners as Slurm jobs")
+          ->check(Number(1, 1000))
+          ->excludes("--devices", "--work-dir");
+  AddRepeatable(command, "--sbatch", runners.sbatch_options, "OPTION",
+                "An option for sbatch, as in --sbatch=--gres=gpu:1")
+      ->needs(slurm);
+  command
+      .add_option("--slurm-dir", runners.slurm_dir,
+                  "A folder that the nodes share (default: ~/.cache/tuner-slurm)")
+      ->type_name("DIR")
+      ->needs(slurm);
+}
+
+void AddSearch(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("search", "Tune a study; the same command again resumes",
+                "tuner search config.pb --trials 50 --case \"m=1024\"", SearchCommand);
+  AddStudyFile(command, arguments.file);
+  command.add_option("--strategy", arguments.strategy, "Default: the study's, or bayesian")
+      ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
+  command.add_option("--trials", arguments.trials, "Configurations per case, stored ones included")
+      ->check(Number(1));
+  command.add_option("--seed", arguments.seed, "Default: the study's, or 0")
+      ->check(Number(0, 1e19));
+  command.add_option("--seconds", arguments.seconds, "Stop proposing after this much wall time")
+      ->check(Number(1e-3));
+  command.add_option("--target-us", arguments.target_time_us, "Stop once a time is this low")
+      ->check(Number(1e-6, 1e15));
+  command
+      .add_option("--without-gain", arguments.trials_without_gain,
+                  "Stop after this many trials in a row find no new best")
+      ->check(Number(1));
+  AddCases(command, arguments.cases);
+  AddRepeatable(command, "--retry", arguments.retry, "OUTCOME",
+                "Run stored trials with this outcome again, past the build cache")
+      ->delimiter(',');
+  command.add_flag("--no-warm-start", arguments.no_warm_start,
+                   "Do not learn from other cases, devices and revisions");
+  command.add_flag("--keep-no-slower", arguments.keep_no_slower,
+                   "For coordinate: also keep a change that is no slower");
+  AddRunners(command, arguments.runners);
+  AddSlurm(command, arguments.runners);
+}
+
+void AddTry(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("try", "Run and store one configuration, with its output shown",
+                "tuner try config.pb tile_m=256 --label \"wider tile\"", TryCommand);
+  AddStudyFile(command, arguments.file);
+  command.add_option("name=value", arguments.values, "Parameters; the rest are the baseline's");
+  AddCases(command, arguments.cases);
+  command.add_option("--label", arguments.label, "Stored with the trial");
+  command.add_flag("--keep,--keep-workspace", arguments.keep_workspace,
+                   "Keep the workspace, and print its path");
+  AddRunners(command, arguments.runners);
+}
+
+void AddSpace(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("space", "Check a study, count its configurations, and show what is left out",
+                "tuner space config.pb", SpaceCommand);
+  AddStudyFile(command, arguments.file);
+  AddCases(command, arguments.cases);
+  command
+      .add_option("--device", arguments.device_model,
+                  "Count for this model, such as Ascend910B3, instead of this host's device")
+      ->type_name("MODEL");
+}
+
+void AddInspect(CommandTable& table) {
+  auto [command, arguments] = table.Add(
+      "inspect", "Read a profiler's folder or file, or saved output of `npu-smi info`",
+      "tuner inspect OPPROF_20260129172950_PNLLYTYKBIKUXXWZ --kernel 'Matmul*'", InspectCommand);
+  command.add_option("PATH", arguments.path, "The folder or file")->required();
+  command.add_option("--format", arguments.format, "A reader's name (default: by the files)");
+  AddRepeatable(command, "--kernel", arguments.kernels, "GLOB",
+                "The kernels of one call, whose times are summed; '*' is all");
+  command.add_option("--active-steps", arguments.active_steps, "Steps recorded (default: 5)")
+      ->check(Number(1));
+  command.add_option("--skip-calls", arguments.skip_calls, "Leave out the first calls")
+      ->check(Number(0));
+}
+
+void AddReplay(CommandTable& table) {
+  auto [command, arguments] = table.Add(
+      "replay", "Score a strategy on a recorded space; runs nothing",
+      "tuner replay gemm.json.gz --strategy random --trials 200 --seeds 30", ReplayCommand);
+  command.add_option("SPACE", arguments.space, "A Kernel Tuner cache, gzipped or not")->required();
+  command.add_option("--strategy", arguments.strategy, "Default: bayesian")
+      ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
+  command.add_option("--trials", arguments.trials, "Configurations per run (default: 100)");
+  command.add_option("--seeds", arguments.seeds, "Runs to average (default: 10)");
+  command.add_option("--seed", arguments.first_seed, "The first run's seed (default: 0)")
+      ->check(Number(0, 1e19));
+  command.add_option("--noise", arguments.noise, "Of each timing: 0.03 is 3% (default: 0)");
+  command.add_option("--pending", arguments.pending, "Trials in flight at once (default: 1)");
+  CLI::Option* history =
+      command.add_option("--history", arguments.history, "Stands for an earlier search")
+          ->allow_extra_args(false)
+          ->type_name("SPACE");
+  command
+      .add_option("--history-trials", arguments.history_trials,
+                  "Of each history, only what a search this long saw (default: all of it)")
+      ->needs(history);
+  command.add_flag("--shuffle-history", arguments.shuffle_history, "Make the history misleading")
+      ->needs(history);
+  command.add_option("--estimate", arguments.estimate, "A rough formula for the time")
+      ->type_name("EXPRESSION");
+  command.add_option("--constants", arguments.estimate_constants, "Its unknowns' first guesses")
+      ->type_name("PAIRS");
+  command.add_option("--threads", arguments.threads, "Seeds that run side by side (default: 1)");
+}
+
+}  // namespace
+
+void AddTuningCommands(CommandTable& table) {
+  AddInit(table);
+  AddSpace(table);
+  AddTry(table);
+  AddSearch(table);
+  AddInspect(table);
+  AddReplay(table);
+}
+
+}  // namespace tuner
