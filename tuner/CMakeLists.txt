@@ -48,4 +48,5 @@ tuner_part(tuner_serve
   PUBLIC common_rpc store_service
   PRIVATE proto_answers_service tuner_answers)
 
+add_subdirectory(advice)
 add_subdirectory(cli)

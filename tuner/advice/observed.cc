@@ -1,0 +1,166 @@
+#include "tuner/advice/observed.h"
+
+#include <absl/strings/match.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/values/pairs.h"
+#include "common/values/wire.h"
+#include "search/space/parameters.h"
+#include "store/service/store_client.h"
+#include "tuner/advice/rulebook.h"
+
+namespace tuner {
+namespace {
+
+// Two values are a choice, and no range.
+constexpr size_t kLeastValuesOfRange = 3;
+
+// The best time for each value of each parameter, by their texts.
+using BestTimes = std::map<std::string, std::map<std::string, double>>;
+
+Values WithDerived(const v1::Study& study, Values scope, const Values& hardware) {
+  for (const auto& [name, value] : hardware) scope.Set("hw." + name, value);
+  for (const v1::Derived& derived : study.derived()) {
+    if (const auto value = EvaluateRule(derived.expression(), scope)) {
+      scope.Set(derived.name(), *value);
+    }
+  }
+  return scope;
+}
+
+// Sorted. Empty unless they are numbers that form a range.
+std::vector<double> RangeOf(const v1::Parameter& parameter) {
+  v1::Study alone;
+  *alone.add_parameters() = parameter;
+  const absl::StatusOr<std::vector<Parameter>> read = ReadParameters(alone);
+  if (!read.ok() || read->front().values.size() < kLeastValuesOfRange) return {};
+  std::vector<double> numbers;
+  for (const Value& value : read->front().values) {
+    if (const std::optional<double> number = AsNumber(value)) numbers.push_back(*number);
+  }
+  std::ranges::sort(numbers);
+  // A list such as 0, 1, 2, 3 numbers the modes of something.
+  const bool are_modes = !parameter.ints().empty() && numbers.front() == 0 &&
+                         numbers.back() == static_cast<double>(numbers.size() - 1);
+  return are_modes ? std::vector<double>() : numbers;
+}
+
+// The value that would continue the range past `end`. Sizes do not go below 1.
+std::optional<double> Beyond(double end, double next, bool is_whole) {
+  const bool doubles = end == 2 * next || next == 2 * end;
+  double beyond = doubles && end != 0 && next != 0 ? end * end / next : end + (end - next);
+  if (beyond <= 0 && end >= 0) beyond = end / 2;
+  if (is_whole) beyond = std::trunc(beyond);
+  if ((beyond <= 0 && end >= 0) || std::abs(beyond) > 0x1p62) return std::nullopt;
+  return beyond;
+}
+
+std::optional<Observed::Edge> EdgeOf(const v1::Parameter& parameter, const v1::Study& study,
+                                     const Observed& observed, const BestTimes& best_times) {
+  const std::vector<double> range = RangeOf(parameter);
+  const Value* value = observed.study_values.Find(parameter.name());
+  if (range.empty() || value == nullptr) return std::nullopt;
+  const bool is_greatest = AsNumber(*value) == range.back();
+  if (!is_greatest && AsNumber(*value) != range.front()) return std::nullopt;
+  const bool is_whole = parameter.floats().empty();
+  const std::optional<double> next =
+      Beyond(*AsNumber(*value), range[is_greatest ? range.size() - 2 : 1], is_whole);
+  if (!next) return std::nullopt;
+  Value beyond = *next;
+  if (is_whole) beyond = static_cast<int64_t>(*next);
+
+  Values scope = observed.study_values;
+  scope.Set(parameter.name(), beyond);
+  scope = WithDerived(study, scope, observed.hardware);
+  for (const std::string& constraint : study.constraints()) {
+    if (AsNumber(EvaluateRule(constraint, scope).value_or(false)) == 0) return std::nullopt;
+  }
+  std::optional<double> rival_us;
+  for (const auto& [text, time_us] : best_times.at(parameter.name())) {
+    if (text != CanonicalText(*value)) rival_us = std::min(rival_us.value_or(time_us), time_us);
+  }
+  if (!rival_us) return std::nullopt;
+  return Observed::Edge{parameter.name(), *value, beyond, is_greatest, *rival_us};
+}
+
+absl::StatusOr<std::vector<Inspection::Task>> LongestTasks(const StoreClient& store,
+                                                           const v1::Trial& trial) {
+  const auto& files = trial.profile_files();
+  const auto trace = std::find_if(files.rbegin(), files.rend(), [](const v1::FileEntry& file) {
+    return file.has_hash() && absl::EndsWith(file.path(), "merged_swimlane.json");
+  });
+  if (trace == files.rend()) return std::vector<Inspection::Task>();
+  ASSIGN_OR_RETURN(const std::string content, store.GetBlob(trace->hash()));
+  std::string path = fs::temp_directory_path() / "tuner-swimlane-XXXXXX.json";
+  const Descriptor file(mkstemps(path.data(), sizeof(".json") - 1));
+  if (file.get() < 0) return SystemError(errno, path);
+  const absl::Status written = WriteAll(file, content, path);
+  const absl::StatusOr<Inspection> inspection = InspectProfile(path, {});
+  unlink(path.c_str());
+  RETURN_IF_ERROR(written);
+  return inspection.ok() ? inspection->longest_tasks : std::vector<Inspection::Task>();
+}
+
+}  // namespace
+
+Observed ObserveProfile(const Inspection& inspection) {
+  return {.format = inspection.format,
+          .time_us = inspection.duration_us.value_or(0),
+          .one_kernel = inspection.timed_kernels.size() <= 1,
+          .metrics = inspection.metrics,
+          .longest_tasks = inspection.longest_tasks};
+}
+
+Observed ObserveTrial(const v1::Search& search, const v1::Trial& trial) {
+  const v1::Study& study = search.study();
+  const v1::Reader& reader = study.measure().reader();
+  Observed observed{
+      .format = reader.format(),
+      .time_us = trial.time_us(),
+      .one_kernel = reader.kernels_size() <= 1 && std::ranges::count(reader.kernels(), "*") == 0,
+      .metrics = {trial.metrics().begin(), trial.metrics().end()},
+      .hardware = FromWire(search.hardware())};
+  observed.hardware.SetAll(ParsePairs(study.hardware()).value_or(Values()));
+  Values values = FromWire(trial.configuration());
+  observed.parameters = values.Names();
+  values.SetAll(FromWire(trial.key().case_values()));
+  observed.study_values = WithDerived(study, values, observed.hardware);
+  return observed;
+}
+
+absl::StatusOr<Observed> ObserveWinner(const StoreClient& store, const v1::Search& search,
+                                       const v1::Key& key, const Values& configuration) {
+  v1::ListTrialsRequest request;
+  *request.mutable_key() = key;
+  std::optional<v1::Trial> newest;
+  BestTimes best_times;
+  const auto richness = [](const v1::Trial& trial) {
+    return std::pair(!trial.metrics().empty(), !trial.profile_files().empty());
+  };
+  RETURN_IF_ERROR(store.ForEachTrial(request, [&](const v1::Trial& trial) {
+    if (trial.outcome() != v1::OUTCOME_OK || trial.purpose() == v1::PURPOSE_REFERENCE) return;
+    const Values values = FromWire(trial.configuration());
+    for (const auto& [name, value] : values) {
+      double& best = best_times[name].emplace(CanonicalText(value), trial.time_us()).first->second;
+      best = std::min(best, trial.time_us());
+    }
+    if (values == configuration && (!newest || richness(trial) >= richness(*newest)))
+      newest = trial;
+  }));
+  if (!newest) return NotFound("'{}' has no successful trial", FormatPairs(configuration));
+
+  Observed observed = ObserveTrial(search, *newest);
+  ASSIGN_OR_RETURN(observed.longest_tasks, LongestTasks(store, *newest));
+  for (const v1::Parameter& parameter : search.study().parameters()) {
+    if (!best_times.contains(parameter.name())) continue;
+    if (const auto edge = EdgeOf(parameter, search.study(), observed, best_times)) {
+      observed.edges.push_back(*edge);
+    }
+  }
+  return observed;
+}
+
+}  // namespace tuner
