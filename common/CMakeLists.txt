@@ -24,6 +24,6 @@ tuner_part(common_rpc
   PRIVATE absl::time gRPC::grpc++_reflection OpenSSL::Crypto PkgConfig::RE2)
 
 tuner_part(common_tables
-  SOURCES tables/csv_table.cc
+  SOURCES tables/csv_table.cc tables/numbers.cc
   PUBLIC common_files
-  PRIVATE common_values ${CSV_LIBRARY})
+  PRIVATE common_values ${CSV_LIBRARY} PkgConfig::RE2)

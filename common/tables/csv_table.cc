@@ -6,14 +6,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <memory>
 
+#include "common/tables/numbers.h"
 #include "common/values/text.h"
 
 namespace tuner {
 namespace {
 
 constexpr size_t kQuotedBytes = 40;
+// The header is among so many rows, which also tell the separator.
+constexpr size_t kFirstRows = 50;
 
 std::string Folded(std::string_view name) {
   std::string folded = absl::AsciiStrToLower(std::string(name));
@@ -25,6 +29,49 @@ bool AreEmpty(auto first, auto last) {
   return std::all_of(first, last, [](const std::string& cell) { return cell.empty(); });
 }
 
+// How many of the first rows this separator splits alike, and how often it is in each.
+std::pair<size_t, size_t> Regularity(std::string_view text, char separator) {
+  std::map<size_t, size_t> rows_by_count;
+  size_t rows = 0;
+  size_t count = 0;
+  bool quoted = false;
+  for (size_t i = 0; i <= text.size() && rows < kFirstRows; ++i) {
+    const char c = i < text.size() ? text[i] : '\n';
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (c == separator) ++count;
+    if (c != '\n' && c != '\r') continue;
+    if (i > 0 && text[i - 1] != '\n' && text[i - 1] != '\r') ++rows;
+    if (count > 0) ++rows_by_count[std::exchange(count, 0)];
+  }
+  std::pair<size_t, size_t> best;
+  for (const auto& [each, alike] : rows_by_count) best = std::max(best, {alike, each});
+  return best;
+}
+
+char SeparatorOf(std::string_view text) {
+  if (text.starts_with("sep=") && text.size() > 4) return text[4];
+  // A tie goes against the comma, which titles and numbers hold too.
+  const char best = std::ranges::max({';', '\t', ','}, {},
+                                     [&](char separator) { return Regularity(text, separator); });
+  return Regularity(text, best).first > 0 ? best : ',';
+}
+
+size_t HeaderOf(const std::vector<CsvTable::Row>& rows, bool (*is_heading)(std::string_view)) {
+  size_t header = 0;
+  std::pair<ptrdiff_t, bool> best;
+  for (size_t i = 0; i < std::min(rows.size(), kFirstRows); ++i) {
+    const std::vector<std::string>& cells = rows[i].cells;
+    if (std::ranges::any_of(cells, [](const auto& cell) { return NumberIn(cell).has_value(); })) {
+      continue;
+    }
+    const std::pair merit(std::ssize(cells) - std::ranges::count(cells, ""),
+                          is_heading != nullptr && std::ranges::any_of(cells, is_heading));
+    if (merit > best) std::tie(header, best) = std::tuple(i, merit);
+  }
+  return header;
+}
+
 // Gathers what libcsv finds.
 struct Collector {
   std::vector<CsvTable::Row> rows;
@@ -32,7 +79,8 @@ struct Collector {
 
   static void EndCell(void* bytes, size_t size, void* self) {
     const absl::string_view cell(static_cast<const char*>(bytes), size);
-    static_cast<Collector*>(self)->row.cells.emplace_back(absl::StripAsciiWhitespace(cell));
+    std::vector<std::string>& cells = static_cast<Collector*>(self)->row.cells;
+    if (cells.size() <= CsvTable::kMaxColumns) cells.emplace_back(absl::StripAsciiWhitespace(cell));
   }
 
   static void EndRow(int /*terminator*/, void* self) {
@@ -42,10 +90,14 @@ struct Collector {
   }
 };
 
-absl::StatusOr<std::vector<CsvTable::Row>> SplitRows(std::string_view text,
+absl::StatusOr<std::vector<CsvTable::Row>> SplitRows(std::string_view text, char separator,
                                                      const std::string& name) {
   csv_parser parser{};
   csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
+  csv_set_delim(&parser, separator);
+  // By default a tab is a blank, even where it is the separator.
+  if (separator == '\t')
+    csv_set_space_func(&parser, [](unsigned char c) -> int { return c == ' '; });
   const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
   Collector found;
   // A line at a time, since libcsv does not count them.
@@ -66,15 +118,20 @@ absl::StatusOr<std::vector<CsvTable::Row>> SplitRows(std::string_view text,
 
 }  // namespace
 
-absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string name) {
+absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string name,
+                                         bool (*is_heading)(std::string_view cell)) {
   if (text.find('\0') != std::string_view::npos) return BadInput("{}: is not UTF-8 text", name);
   CsvTable table;
-  ASSIGN_OR_RETURN(table.rows_, SplitRows(WithoutBom(text), name));
+  const char separator = SeparatorOf(WithoutBom(text));
+  ASSIGN_OR_RETURN(table.rows_, SplitRows(WithoutBom(text), separator, name));
   if (table.rows_.empty()) return BadInput("{}: is empty", name);
-  table.columns_ = std::move(table.rows_.front().cells);
-  table.rows_.erase(table.rows_.begin());
+  const auto header = table.rows_.begin() + HeaderOf(table.rows_, is_heading);
+  table.columns_ = std::move(header->cells);
+  table.rows_.erase(table.rows_.begin(), header + 1);
   while (table.columns_.back().empty()) table.columns_.pop_back();
   const size_t width = table.columns_.size();
+  if (width > kMaxColumns)
+    return BadInput("{}: has more than the limit of {} columns", name, kMaxColumns);
   for (auto& [line, cells] : table.rows_) {
     if (cells.size() < width || !AreEmpty(cells.begin() + width, cells.end())) {
       return BadInput("{}:{}: {}: it has {} cells, and the header has {}", name, line,
@@ -83,6 +140,7 @@ absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string name
     }
     cells.resize(width);
   }
+  RETURN_IF_ERROR(RespellNumbers(table.rows_, separator, name));
   table.name_ = std::move(name);
   return table;
 }
@@ -105,7 +163,7 @@ absl::StatusOr<size_t> CsvTable::Require(std::initializer_list<std::string_view>
   if (const std::optional<size_t> column = Find(names)) return *column;
   return BadInput(
       "{}: the header has no column '{}'{}", name_, *names.begin(),
-      columns_.size() == 1 ? "; it must come first, with commas between the names" : "");
+      columns_.size() == 1 ? "; it needs commas, semicolons or tabs between the names" : "");
 }
 
 absl::StatusOr<double> CsvTable::Amount(const Row& row, size_t column) const {

@@ -11,11 +11,14 @@
 
 namespace tuner {
 
-// A BOM, CRLF, blank lines, blanks around a cell and a comma at each line's end make no difference.
+// Commas, semicolons or tabs separate the cells. A BOM, CRLF, blank rows, a title above the header,
+// blanks around a cell and a separator at each line's end make no difference. Numbers with decimal
+// commas or thousands separators are respelt as plain ones.
 // Errors are kInvalidArgument, and name the file and the line.
 class CsvTable {
  public:
   static constexpr size_t kMaxBytes = 256 << 20;
+  static constexpr size_t kMaxColumns = 16'384;
 
   struct Row {
     // From 1.
@@ -24,8 +27,10 @@ class CsvTable {
     std::vector<std::string> cells;
   };
 
-  // Refuses text without a header, and a row with more or fewer cells than the header.
-  static absl::StatusOr<CsvTable> Parse(std::string_view text, std::string name);
+  // Refuses text without a header, and a row with more or fewer cells than the header. The header
+  // is the fullest of the first rows that hold no number; `is_heading` decides between equals.
+  static absl::StatusOr<CsvTable> Parse(std::string_view text, std::string name,
+                                        bool (*is_heading)(std::string_view cell) = nullptr);
   static absl::StatusOr<CsvTable> Read(const fs::path& path);
 
   const std::string& name() const { return name_; }
