@@ -36,7 +36,26 @@ target_compile_options(tuner_init PRIVATE -O1)
 tuner_part(tuner_replay
   SOURCES replay/recording.cc replay/replay.cc
   PUBLIC common_files search_strategies
-  PRIVATE nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
+  PRIVATE tuner_import_files Threads::Threads)
+
+# Apart from the rest of importing, since replay reads Kernel Tuner's caches too.
+tuner_part(tuner_import_files
+  SOURCES import/json_results.cc import/results.cc
+  PUBLIC common_files search_space
+  PRIVATE absl::time common_records nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+tuner_part(tuner_import
+  SOURCES import/cells.cc import/columns.cc import/fit.cc import/importer.cc import/naming.cc
+          import/stored.cc import/table_results.cc
+  PUBLIC common_values
+  PRIVATE common_records common_tables store_service tuner_import_files tuner_study PkgConfig::RE2)
+
+tuner_part(tuner_export_t4
+  SOURCES export/t4.cc
+  PUBLIC common_records
+  PRIVATE absl::time nlohmann_json::nlohmann_json)
+target_compile_options(tuner_import PRIVATE -O1)
+target_compile_options(tuner_export_t4 PRIVATE -O1)
 
 # The build tree has the layout of an install, so that both find the reader of Python alike.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tuner)

@@ -6,6 +6,8 @@ add_executable(tuner_program
   database_flags.cc
   flags.cc
   fleet_commands.cc
+  import_command.cc
+  import_flags.cc
   init_command.cc
   inputs.cc
   inspect_command.cc
@@ -32,6 +34,6 @@ file(GLOB flag_sources CONFIGURE_DEPENDS *flags.cc main.cc)
 set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
-  tuner_answers tuner_init tuner_replay tuner_scheduler tuner_serve
+  tuner_answers tuner_import tuner_init tuner_replay tuner_scheduler tuner_serve
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS tuner_program)

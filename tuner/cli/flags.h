@@ -56,6 +56,7 @@ void AddRunners(CLI::App& command, RunnerArguments& runners);
 // The groups of commands, each in its `*_flags.cc`.
 void AddTuningCommands(CommandTable& table);
 void AddAnswerCommands(CommandTable& table);
+void AddImportCommand(CommandTable& table);
 void AddDatabaseCommands(CommandTable& table);
 
 }  // namespace tuner

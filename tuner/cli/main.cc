@@ -26,6 +26,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     AddTuningCommands(table_);
     AddAnswerCommands(table_);
+    AddImportCommand(table_);
     AddDatabaseCommands(table_);
   }
 

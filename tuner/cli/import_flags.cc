@@ -1,0 +1,42 @@
+// The flags of `tuner import`.
+#include "tuner/cli/flags.h"
+#include "tuner/cli/import_command.h"
+
+namespace tuner {
+
+void AddImportCommand(CommandTable& table) {
+  auto [command, arguments] = table.Add(
+      "import", "Take in another tuner's results, or a spreadsheet's",
+      "tuner import results.csv --name matmul --case \"m=256 n=512 k=1024\"", ImportCommand);
+  ImportOptions& options = arguments.options;
+  command
+      .add_option("FILE", options.file,
+                  "A Kernel Tuner cache, T4, or a CSV with a time column; gzipped or not")
+      ->required();
+  command.add_option("--name", options.study, "The study, new or existing")
+      ->type_name("NAME")
+      ->required();
+  command.add_option("--case", options.case_pairs, "The case (default: the file's)")
+      ->type_name("PAIRS");
+  command
+      .add_option("--device", options.device_model,
+                  "The device's model (default: the file's, or the study's only one)")
+      ->type_name("MODEL");
+  command.add_option("--unit", options.unit, "Of the times, where the file does not say")
+      ->type_name("ns|us|ms|s");
+  command.add_flag("--dry-run", arguments.dry_run, "Show how the file is read, and store nothing");
+
+  CLI::App& columns = *command.add_option_group("Columns", "Where the guess is wrong");
+  const auto add_names = [&](const char* flag, std::vector<std::string>& names, const char* help) {
+    AddRepeatable(columns, flag, names, "A,B", help)->delimiter(',');
+  };
+  columns.add_option("--time-column", options.time_column, "Holds the time")->type_name("COLUMN");
+  add_names("--case-columns", options.case_columns, "These are the case");
+  add_names("--parameters", options.parameter_columns, "These are the parameters");
+  add_names("--ignore", options.ignored_columns, "Leave these out");
+  AddRepeatable(columns, "--rename", options.renames, "OLD=NEW", "Give a column another name");
+  columns.add_option("--set", options.parameter_pairs, "Parameters that the file lacks")
+      ->type_name("PAIRS");
+}
+
+}  // namespace tuner
