@@ -1,14 +1,17 @@
 tuner_part(tuner_source
-  SOURCES source/edits.cc source/exclusions.cc source/patches.cc source/source_tree.cc
+  SOURCES source/diff.cc source/edits.cc source/exclusions.cc source/patches.cc
+          source/source_tree.cc
   PUBLIC common_files common_values
   PRIVATE runners_process search_expression store_database PkgConfig::RE2)
 
 tuner_part(tuner_study
   SOURCES study/case_plan.cc study/cases_file.cc study/revision.cc study/settings.cc
-          study/study.cc study/study_file.cc
+          study/stored_study.cc study/study.cc study/study_file.cc
   PUBLIC tuner_source search_models
   PRIVATE common_records runners_profiles search_strategies nlohmann_json::nlohmann_json
           PkgConfig::RE2)
+
+tuner_part(tuner_stored_source SOURCES source/stored_source.cc PUBLIC store_service tuner_study)
 
 tuner_part(tuner_loop SOURCES loop/event_loop.cc PRIVATE Boost::headers Threads::Threads)
 
@@ -20,7 +23,7 @@ tuner_part(tuner_fleet
 tuner_part(tuner_scheduler
   SOURCES scheduler/case_search.cc scheduler/case_ledger.cc scheduler/recorder.cc
           scheduler/device_speeds.cc scheduler/device_watch.cc scheduler/scheduler.cc scheduler/warm_start.cc
-  PUBLIC tuner_fleet search_selection search_strategies store_service)
+  PUBLIC tuner_fleet tuner_stored_source search_selection search_strategies)
 
 tuner_part(tuner_answers SOURCES answers/best.cc PUBLIC search_selection store_service)
 

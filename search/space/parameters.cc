@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "common/status/suggest.h"
 #include "tuner/v1/study.pb.h"
 
 namespace tuner {
@@ -115,6 +116,28 @@ absl::StatusOr<ValueList> ValuesOf(const v1::Parameter& parameter, const std::st
   return std::move(values);
 }
 
+absl::StatusOr<Value> AsValueOf(const Parameter& parameter, const Value& written) {
+  const std::string text = CanonicalText(written);
+  for (const Value& value : parameter.values) {
+    if (CanonicalText(value) == text) return value;
+  }
+  const Value& sample = parameter.values.front();
+  if (std::holds_alternative<std::string>(sample)) {
+    // Pairs read the text `True` or `0.50` as a bool or a number, which prints otherwise.
+    for (const Value& value : parameter.values) {
+      if (InferValue(ToText(value)) == written) return value;
+    }
+    return ToText(written);
+  }
+  if (sample.index() == written.index()) return written;
+  if (const auto* number = std::get_if<int64_t>(&written)) {
+    if (std::holds_alternative<double>(sample)) return static_cast<double>(*number);
+    if (std::holds_alternative<IntList>(sample)) return IntList{*number};
+  }
+  return BadInput("{}={} is {}, but the parameter's values are {}", parameter.name, ToText(written),
+                  TypeName(written), TypeName(sample));
+}
+
 }  // namespace
 
 std::optional<uint32_t> Parameter::IndexOf(const Value& value) const {
@@ -149,6 +172,26 @@ absl::StatusOr<std::vector<Parameter>> ReadParameters(const v1::Study& study) {
     parameters.push_back({parameter.name(), *std::move(values), parameter.run_time()});
   }
   return parameters;
+}
+
+absl::StatusOr<Values> ToConfiguration(const std::vector<Parameter>& parameters,
+                                       const Values& written) {
+  std::vector<std::string> names;
+  names.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
+  for (const auto& [name, value] : written) {
+    if (std::ranges::count(names, name) == 0) {
+      return BadInput("'{}' is not a parameter{}", name, DidYouMean(name, names));
+    }
+  }
+  Values configuration;
+  for (const Parameter& parameter : parameters) {
+    const Value* given = written.Find(parameter.name);
+    if (given == nullptr) return BadInput("no value for the parameter '{}'", parameter.name);
+    ASSIGN_OR_RETURN(Value value, AsValueOf(parameter, *given));
+    configuration.Set(parameter.name, std::move(value));
+  }
+  return configuration;
 }
 
 }  // namespace tuner

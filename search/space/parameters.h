@@ -16,4 +16,9 @@ inline constexpr size_t kMaxValuesOfParameter = 1'048'576;
 // Errors carry the field at fault. Names are not checked here.
 absl::StatusOr<std::vector<Parameter>> ReadParameters(const v1::Study& study);
 
+// Values that a user wrote, in the parameters' order and with their types. They need not be among
+// the parameters' values.
+absl::StatusOr<Values> ToConfiguration(const std::vector<Parameter>& parameters,
+                                       const Values& written);
+
 }  // namespace tuner

@@ -48,7 +48,7 @@ def endurance(bench):
         space='parameters { name: "x" range { min: 1 max: 100000 } }',
         check=None,
     )
-    for trials in (2000, 4000, 6000, 8000, 10_000):
+    for trials in (2000, 5000, 10_000, 20_000, 30_000):
         bench.search("--trials", trials, *flags, strategy="random")
         for name, daemon in daemons.items():
             process = Path(f"/proc/{daemon.pid}")

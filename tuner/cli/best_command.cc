@@ -42,7 +42,7 @@ absl::Status BestCommand(const CommonArguments& common, const BestArguments& arg
                   .device_model = ValidUtf8(arguments.device_model)};
   ASSIGN_OR_RETURN(query.case_values, ParsePairArguments(arguments.case_values));
   if (!arguments.study_file.empty()) {
-    ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.study_file));
+    ASSIGN_OR_RETURN(const auto study, LoadStudy(common, arguments.study_file));
     if (study->settings.name() != query.study) {
       return BadInput("{} is the study '{}', not '{}'", arguments.study_file,
                       study->settings.name(), query.study);

@@ -1,7 +1,9 @@
 #include "tuner/cli/inputs.h"
 
 #include "runners/process/install_folders.h"
+#include "tuner/cli/database.h"
 #include "tuner/cli/output.h"
+#include "tuner/source/stored_source.h"
 
 namespace tuner {
 namespace {
@@ -22,15 +24,21 @@ std::map<std::string, fs::path> ReadyStudies() {
   return studies;
 }
 
-absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const std::string& argument) {
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& common,
+                                                       const std::string& argument) {
+  const auto unapply = [&](const std::string& name, SourceTree& source) {
+    // There may be no database yet. A command that needs one opens it again, and reports the error.
+    const auto store = OpenStore(common, Access::kRead);
+    return store.ok() ? Unapply(**store, name, source) : absl::OkStatus();
+  };
   std::error_code ignored;
   const fs::path file = fs::is_directory(argument, ignored) ? fs::path(argument) / kStudyFileName
                                                             : fs::path(argument);
   if (!fs::exists(file, ignored)) {
     const std::map<std::string, fs::path> ready = ReadyStudies();
-    if (ready.contains(argument)) return Study::Load(ready.at(argument));
+    if (ready.contains(argument)) return Study::Load(ready.at(argument), unapply);
   }
-  return Study::Load(file);
+  return Study::Load(file, unapply);
 }
 
 RunnerChoice ChooseRunners(const CommonArguments& common, const RunnerArguments& arguments) {

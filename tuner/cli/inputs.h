@@ -15,8 +15,10 @@ namespace tuner {
 // The file of each study that comes with tuner, by the name of its folder.
 std::map<std::string, fs::path> ReadyStudies();
 
-// A file, a folder that holds config.pb, or the name of a ready study.
-absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const std::string& argument);
+// A file, a folder that holds config.pb, or the name of a ready study. Files that the database
+// knows `tuner apply` to have written count as their originals.
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& common,
+                                                       const std::string& argument);
 
 // With the devices of the kind that the study asks for.
 RunnerChoice ChooseRunners(const CommonArguments& common, const RunnerArguments& arguments);

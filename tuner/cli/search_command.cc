@@ -37,7 +37,7 @@ absl::StatusOr<SearchOptions> ChooseOptions(const v1::Study& study, const Common
 }  // namespace
 
 absl::Status SearchCommand(const CommonArguments& common, const SearchArguments& arguments) {
-  ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
+  ASSIGN_OR_RETURN(const auto study, LoadStudy(common, arguments.file));
   ASSIGN_OR_RETURN(const SearchOptions options, ChooseOptions(study->settings, common, arguments));
   ASSIGN_OR_RETURN(std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
   ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(common, arguments.runners, *study));

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "common/rpc/token.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/database.h"
@@ -11,6 +13,9 @@ absl::Status ServeCommand(const CommonArguments& common, const ServeArguments& a
   }
   if (common.token_file.empty()) return BadInput("`serve` needs --token-file; see `tuner keys`");
   BecomeDaemon();
+  // By default each of gRPC's threads keeps, for good, the most memory that it ever needed.
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, 64 << 10);
   ServeOptions options{.listen = arguments.listen};
   options.listen.insecure = common.insecure;
   ASSIGN_OR_RETURN(options.token, ReadTokenFile(common.token_file));

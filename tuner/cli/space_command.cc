@@ -135,7 +135,7 @@ void PrintAsText(const Study& study, const v1::Device& device,
 }  // namespace
 
 absl::Status SpaceCommand(const CommonArguments& common, const SpaceArguments& arguments) {
-  ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
+  ASSIGN_OR_RETURN(const auto study, LoadStudy(common, arguments.file));
   ASSIGN_OR_RETURN(const std::vector<StudyCase> selected, study->SelectCases(arguments.cases));
   ASSIGN_OR_RETURN(const v1::Device device,
                    ChooseDevice(study->settings.device_kind(), arguments.device_model));

@@ -76,7 +76,7 @@ void PrintTrial(const v1::Trial& trial, const std::string& workspace, bool as_js
 }  // namespace
 
 absl::Status TryCommand(const CommonArguments& common, const TryArguments& arguments) {
-  ASSIGN_OR_RETURN(const auto study, LoadStudy(arguments.file));
+  ASSIGN_OR_RETURN(const auto study, LoadStudy(common, arguments.file));
   ASSIGN_OR_RETURN(const std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
   ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(common, arguments.runners, *study));
   Fleet::Device device{.runner = runners.devices[0].first,

@@ -40,6 +40,10 @@ void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
       QueueFirstMeasurement({.configuration = *plan_.baseline()});
     }
   }
+  if (options_.purpose != v1::PURPOSE_SEARCH) {
+    stored_verdict_.reset();
+    return CheckWinners(options_.entrants.at(plan_.study_case().values.Identity()));
+  }
   for (const auto& [identity, entry] : ledger_.entries()) {
     if (!entry.first_outcome) {
       // Its attempts were cut off.
@@ -58,6 +62,10 @@ void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
   }
   QueueDoubtedCuts();
   Advance();
+}
+
+bool CaseSearch::only_checks() const {
+  return plan_.study_case().regression_only || options_.purpose != v1::PURPOSE_SEARCH;
 }
 
 void CaseSearch::TellStrategy(const CaseLedger::Entry& entry) {
@@ -87,6 +95,7 @@ void CaseSearch::QueueLeaderRetiming() {
 
 // A cut was made against a best that may since have proved wrong or slower.
 void CaseSearch::QueueDoubtedCuts() {
+  if (only_checks()) return;
   const CaseLedger::Entry* best = ledger_.TrustedBest();
   if (best == nullptr) best = ledger_.Leader();
   const double limit_us = best == nullptr || settings_.too_slow().off()
@@ -228,7 +237,7 @@ void CaseSearch::LoseDevice(const std::string& device) {
 
 StopReason CaseSearch::RuleThatStops() const {
   const v1::Budget& budget = options_.budget;
-  if (plan_.study_case().regression_only) return StopReason::kRegressionOnly;
+  if (only_checks()) return StopReason::kRegressionOnly;
   const CaseLedger::Entry* leader = ledger_.Leader();
   if (budget.has_target_time_us() && leader != nullptr && leader->standing.timings_size() >= 2 &&
       TimeOf(leader->standing) <= budget.target_time_us()) {
@@ -245,7 +254,7 @@ StopReason CaseSearch::RuleThatStops() const {
 }
 
 int CaseSearch::most_trials() const {
-  if (plan_.study_case().regression_only) return begun();
+  if (only_checks()) return begun();
   double most = 1;
   for (const Parameter& parameter : plan_.space()->parameters()) most *= parameter.values.size();
   return static_cast<int>(std::min<double>({most, 1.0 * options_.budget.trials(), INT_MAX}));
@@ -310,7 +319,7 @@ void CaseSearch::Advance() {
       }
       return;
     }
-    const bool awaits_winners = plan_.study_case().regression_only && !winners_to_check_;
+    const bool awaits_winners = only_checks() && !winners_to_check_;
     if (running_ > 0 || !queue_.empty() || thinker_.thinking() || awaits_winners) return;
     if (StoredVerdictHolds()) {
       verdict_ = stored_verdict_;

@@ -37,6 +37,10 @@ struct SearchOptions {
   bool warm_start = true;
   // Stored trials that ended so are run again, past the build cache.
   std::set<v1::Outcome> retry;
+  // PURPOSE_RECHECK or PURPOSE_CONFIRM searches nothing, and only confirms `entrants` anew.
+  v1::Purpose purpose = v1::PURPOSE_SEARCH;
+  // By the case's identity, the configurations that run beside its baseline.
+  std::map<std::string, std::vector<Values>> entrants;
   // How long remote runners get to return once none is left.
   double wait_seconds = 60;
   std::vector<std::string> command_line;
@@ -78,7 +82,9 @@ class CaseSearch {
   Thinker& thinker() { return thinker_; }
 
   void TimeIsUp();
-  // A regression case waits for this: the other cases' winners, to run beside its baseline.
+  // Whether it searches nothing, as a regression case does, and so waits for CheckWinners: the
+  // configurations to run beside its baseline.
+  bool only_checks() const;
   void CheckWinners(const std::vector<Values>& winners);
   // A verdict that has not been stored yet, once.
   std::optional<v1::Verdict> TakeNewVerdict() { return std::exchange(new_verdict_, {}); }

@@ -1,6 +1,5 @@
 #include "tuner/scheduler/recorder.h"
 
-#include <absl/strings/str_join.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,12 +9,11 @@
 #include "common/records/stamps.h"
 #include "common/values/text.h"
 #include "common/values/wire.h"
+#include "tuner/source/stored_source.h"
 #include "tuner/study/settings.h"
 
 namespace tuner {
 namespace {
-
-constexpr size_t kChangesNamed = 10;
 
 std::string FirstLine(const std::string& text) { return text.substr(0, text.find('\n')); }
 
@@ -35,7 +33,7 @@ absl::StatusOr<Recorder> Recorder::Begin(const StoreClient& store, const Study& 
   *search.mutable_hardware() = device.description.hardware();
   search.set_tuner_version(Version());
   RETURN_IF_ERROR(store.PutBlob(study.source.tree().SerializeAsString()));
-  for (const auto& [path, text] : study.edits.originals()) RETURN_IF_ERROR(store.PutBlob(text));
+  for (const std::string& text : study.edits.Inputs()) RETURN_IF_ERROR(store.PutBlob(text));
   v1::AppendRequest request;
   *request.add_searches() = search;
   RETURN_IF_ERROR(store.Append(request));
@@ -177,6 +175,7 @@ absl::StatusOr<std::vector<std::string>> ExplainFreshStart(const StoreClient& st
   request.set_study(study.settings.name());
   request.set_device_model(device.description.model());
   request.add_purposes(v1::PURPOSE_SEARCH);
+  request.add_purposes(v1::PURPOSE_RECHECK);
   request.set_limit(1);
   ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, store.ListSearches(request));
   std::vector<std::string> lines;
@@ -187,17 +186,8 @@ absl::StatusOr<std::vector<std::string>> ExplainFreshStart(const StoreClient& st
                                 FirstLine(last.toolchain()), FirstLine(device.toolchain)));
   }
   if (last.revision() == study.revision) return lines;
-  ASSIGN_OR_RETURN(const std::string blob, store.GetBlob(last.tree_hash()));
-  v1::Tree tree;
-  tree.ParseFromString(blob);
-  std::vector<std::string> changes = ChangesBetween(tree, study.source.tree());
-  if (changes.empty()) changes.emplace_back("the study's edits, values or commands differ");
-  if (const size_t count = changes.size(); count > kChangesNamed) {
-    changes.resize(kChangesNamed);
-    changes.push_back(fmt::format("and {} more", count - kChangesNamed));
-  }
-  lines.push_back("the revision has changed since the last search: " +
-                  absl::StrJoin(changes, ", "));
+  ASSIGN_OR_RETURN(const std::string changes, DescribeChangesSince(store, last, study.source));
+  lines.push_back("the revision has changed since the last search: " + changes);
   return lines;
 }
 

@@ -129,8 +129,8 @@ class Scheduler : public Fleet::Listener {
     ASSIGN_OR_RETURN(const auto lines, ExplainFreshStart(store_, study_, device));
     for (const std::string& line : lines) OnNotice(line);
     v1::Search search;
-    search.set_purpose(v1::PURPOSE_SEARCH);
-    search.set_strategy(options_.strategy);
+    search.set_purpose(options_.purpose);
+    if (options_.purpose == v1::PURPOSE_SEARCH) search.set_strategy(options_.strategy);
     search.set_seed(options_.seed);
     ASSIGN_OR_RETURN(Recorder recorder,
                      Recorder::Begin(store_, study_, device, search, options_.command_line));
@@ -280,9 +280,13 @@ class Scheduler : public Fleet::Listener {
           study_.settings.has_build()) {
         target.built_on[task.configuration.Identity()] = device.runner;
       }
-      const v1::Trial trial = target.recorder.TrialOf(search.plan(), task, device, report);
+      v1::Trial trial = target.recorder.TrialOf(search.plan(), task, device, report);
       target.recorder.Learn(search.plan(), trial);
       const CaseSearch::Consequence consequence = search.Complete(task, trial);
+      // To the case these are first measurements and rounds, but they spend no search's budget.
+      if (options_.purpose != v1::PURPOSE_SEARCH && task.purpose != v1::PURPOSE_REFERENCE) {
+        trial.set_purpose(options_.purpose);
+      }
       const absl::Status stored = target.recorder.Store(trial, report, consequence.set_aside);
       if (!stored.ok()) return OnFailure(stored);
       observer_.OnTrial(search, trial);
@@ -302,7 +306,7 @@ class Scheduler : public Fleet::Listener {
   static void PassWinnersToRegressionCases(Target& target) {
     std::vector<Values> winners;
     for (const CaseSearch& search : target.cases) {
-      if (search.plan().study_case().regression_only) continue;
+      if (search.only_checks()) continue;
       if (!search.done()) return;
       if (!search.verdict()) continue;
       const Values winner = FromWire(search.verdict()->winner());

@@ -226,6 +226,12 @@ absl::StatusOr<Edits> Edits::Create(const v1::Study& study, const SourceTree& so
   return edits;
 }
 
+std::vector<std::string> Edits::Inputs() const {
+  std::vector<std::string> contents = patches_->saved_diffs();
+  for (const auto& [path, text] : originals_) contents.push_back(text);
+  return contents;
+}
+
 std::vector<std::string> Edits::Names() const {
   std::vector<std::string> names;
   for (const auto& edit : edits_) {
@@ -252,7 +258,8 @@ absl::StatusOr<FileTexts> Edits::Apply(const Values& scope, Which which) const {
   for (auto& [path, saved] : files) {
     SavedText file(saved);
     for (const auto& edit : edits_) {
-      if (edit->path() != path || (which == Which::kTuningOnly && !edit->tuning_only())) continue;
+      const Which excluded_by = edit->tuning_only() ? Which::kShipped : Which::kTuningOnly;
+      if (edit->path() != path || which == excluded_by) continue;
       RETURN_IF_ERROR(edit->Apply(scope, file.text));
     }
     saved = file.Saved();

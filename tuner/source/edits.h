@@ -13,7 +13,8 @@ namespace tuner {
 // Immutable and safe to share between threads. Errors carry the edit's field (AtField).
 class Edits {
  public:
-  enum class Which { kAll, kTuningOnly };
+  // kShipped is all but the tuning-only ones.
+  enum class Which { kAll, kTuningOnly, kShipped };
 
   // Parses the edits and reads the files that they name.
   static absl::StatusOr<Edits> Create(const v1::Study& study, const SourceTree& source);
@@ -21,6 +22,8 @@ class Edits {
   bool empty() const { return edits_.empty() && patches_->empty(); }
   // The edited files as they are in the source.
   const FileTexts& originals() const { return originals_; }
+  // The content of every file that Create read, the patches among them.
+  std::vector<std::string> Inputs() const;
   // Every name that a replacement or a condition reads.
   std::vector<std::string> Names() const;
   absl::Status CheckNames(const std::vector<std::string>& known) const;

@@ -3,54 +3,28 @@
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
-#include <cerrno>
-#include <cstdlib>
-#include <fstream>
-
 #include "runners/process/capture.h"
 #include "tuner/source/saved_text.h"
+#include "tuner/source/scratch_folder.h"
 
 namespace tuner {
 namespace {
 
 constexpr auto kGitTimeout = std::chrono::seconds(60);
 
-// A temporary folder in which git patches copies of files.
-class PatchFolder {
- public:
-  PatchFolder() : path_(fs::temp_directory_path() / "tuner-patch-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) trouble_ = SystemError(errno, path_);
-  }
-  PatchFolder(const PatchFolder&) = delete;
-  PatchFolder& operator=(const PatchFolder&) = delete;
-  ~PatchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
+fs::path InFiles(const std::string& path) { return fs::path("files") / path; }
 
-  fs::path File(const std::string& name) const { return fs::path(path_) / "files" / name; }
-
-  void Put(const fs::path& file, const std::string& text) {
-    if (trouble_.ok()) trouble_ = MakeFolders(file.parent_path());
-    if (trouble_.ok() && !(std::ofstream(file, std::ios::binary) << text << std::flush)) {
-      trouble_ = SystemError(errno, file.native());
-    }
-  }
-
-  absl::StatusOr<std::string> GitApply(const std::string& diff, const std::string& option) {
-    Put(path_ + "/diff", diff);
-    RETURN_IF_ERROR(trouble_);
-    RETURN_IF_ERROR(MakeFolders(File("")));
-    // Inside some repository, git would take the paths to start at that one's top.
-    return CaptureOutput({"env", "GIT_CEILING_DIRECTORIES=" + path_, "git", "-C", File(""), "apply",
-                          "-z", option, "../diff"},
-                         kGitTimeout);
-  }
-
- private:
-  std::string path_;
-  absl::Status trouble_;
-};
+// Runs `git apply` on what the folder holds under InFiles.
+absl::StatusOr<std::string> GitApply(ScratchFolder& folder, const std::string& diff,
+                                     const std::string& option) {
+  RETURN_IF_ERROR(folder.Put("diff", diff));
+  const fs::path files = folder.path() / InFiles("");
+  RETURN_IF_ERROR(MakeFolders(files));
+  // Inside some repository, git would take the paths to start at that one's top.
+  return CaptureOutput({"env", "GIT_CEILING_DIRECTORIES=" + folder.path().native(), "git", "-C",
+                        files, "apply", "-z", option, "../diff"},
+                       kGitTimeout);
+}
 
 }  // namespace
 
@@ -81,6 +55,7 @@ absl::StatusOr<std::shared_ptr<const Patches>> Patches::Create(const v1::Study& 
 absl::Status Patches::Add(Patch patch, const SourceTree& source) {
   ASSIGN_OR_RETURN(const std::string saved,
                    source.ReadText(fs::path(patch.file).lexically_normal()));
+  saved_diffs_.push_back(saved);
   patch.diff = absl::StrReplaceAll(saved, {{"\r\n", "\n"}, {"\xEF\xBB\xBF", ""}});
   if (!patch.diff.ends_with('\n')) patch.diff += '\n';
   if (RE2::PartialMatch(patch.diff,
@@ -88,7 +63,8 @@ absl::Status Patches::Add(Patch patch, const SourceTree& source) {
     return BadInput("{} deletes or renames a file or changes its mode; a patch may change and add",
                     patch.file);
   }
-  const absl::StatusOr<std::string> listing = PatchFolder().GitApply(patch.diff, "--numstat");
+  ScratchFolder folder;
+  const absl::StatusOr<std::string> listing = GitApply(folder, patch.diff, "--numstat");
   RETURN_IF_ERROR(WithContext(listing.status(), patch.file + " is not a unified diff"));
   for (const absl::string_view row : absl::StrSplit(*listing, '\0', absl::SkipEmpty())) {
     const std::string& path = patch.paths.emplace_back(row.substr(row.rfind('\t') + 1));
@@ -125,13 +101,15 @@ absl::StatusOr<FileTexts> Patches::Apply(const Values& configuration) const {
 }
 
 absl::StatusOr<FileTexts> Patches::ApplyInOrder(const std::vector<size_t>& chosen) const {
-  PatchFolder folder;
+  ScratchFolder folder;
   FileTexts files = originals_;
-  for (const auto& [path, saved] : files) folder.Put(folder.File(path), SavedText(saved).text);
+  for (const auto& [path, saved] : files) {
+    RETURN_IF_ERROR(folder.Put(InFiles(path), SavedText(saved).text));
+  }
   std::string earlier;
   for (const size_t index : chosen) {
     const Patch& patch = patches_[index];
-    const absl::Status status = folder.GitApply(patch.diff, "--whitespace=nowarn").status();
+    const absl::Status status = GitApply(folder, patch.diff, "--whitespace=nowarn").status();
     if (!status.ok()) {
       const std::string hint =
           earlier.empty() ? "its paths start at source_dir, as `git diff --relative` writes them"
@@ -143,7 +121,7 @@ absl::StatusOr<FileTexts> Patches::ApplyInOrder(const std::vector<size_t>& chose
     earlier += (earlier.empty() ? " after " : ", ") + patch.file;
     for (const std::string& path : patch.paths) {
       SavedText file(files[path]);
-      ASSIGN_OR_RETURN(file.text, ReadFile(folder.File(path)));
+      ASSIGN_OR_RETURN(file.text, ReadFile(folder.path() / InFiles(path)));
       files[path] = file.Saved();
     }
   }

@@ -12,9 +12,6 @@
 
 namespace tuner {
 
-// Content by path.
-using FileTexts = std::map<std::string, std::string>;
-
 // The value that stands for a patch among a parameter's `patches`.
 std::string PatchName(const v1::Patch& patch);
 
@@ -28,6 +25,7 @@ class Patches {
   bool empty() const { return patches_.empty(); }
   // The files of the source that some patch changes.
   const FileTexts& originals() const { return originals_; }
+  const std::vector<std::string>& saved_diffs() const { return saved_diffs_; }
 
   // Those files, and any new ones, after the patches that the configuration switches on.
   absl::StatusOr<FileTexts> Apply(const Values& configuration) const;
@@ -48,6 +46,7 @@ class Patches {
 
   std::vector<Patch> patches_;
   FileTexts originals_;
+  std::vector<std::string> saved_diffs_;
   mutable std::mutex mutex_;
   mutable std::map<std::vector<size_t>, FileTexts> results_;
 };

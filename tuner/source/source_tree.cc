@@ -128,10 +128,43 @@ absl::StatusOr<SourceTree> SourceTree::Scan(const fs::path& root, const v1::Sour
   for (v1::FileEntry& entry : entries) {
     if (!entry.has_hash()) continue;
     ASSIGN_OR_RETURN(*entry.mutable_hash(), HashOfFile(source.root_ / entry.path()));
-    source.path_by_hash_.emplace(entry.hash(), entry.path());
   }
-  source.tree_hash_ = HashOf(source.tree_.SerializeAsString());
+  source.Index();
   return source;
+}
+
+SourceTree SourceTree::Stored(v1::Tree tree,
+                              std::function<absl::StatusOr<std::string>(const std::string&)> read) {
+  SourceTree source;
+  source.tree_ = std::move(tree);
+  source.read_stored_ = std::move(read);
+  source.Index();
+  return source;
+}
+
+void SourceTree::Unapply(const std::vector<std::string>& written, const FileTexts& originals) {
+  applied_paths_ = written;
+  v1::Tree restored;
+  for (v1::FileEntry& entry : *tree_.mutable_entries()) {
+    if (const auto original = originals.find(entry.path()); original != originals.end()) {
+      entry.set_hash(HashOf(original->second));
+      entry.set_size_bytes(original->second.size());
+      originals_by_hash_[entry.hash()] = original->second;
+    } else if (std::ranges::count(written, entry.path()) > 0) {
+      continue;
+    }
+    *restored.add_entries() = std::move(entry);
+  }
+  tree_ = std::move(restored);
+  Index();
+}
+
+void SourceTree::Index() {
+  path_by_hash_.clear();
+  for (const v1::FileEntry& entry : tree_.entries()) {
+    if (entry.has_hash()) path_by_hash_.emplace(entry.hash(), entry.path());
+  }
+  tree_hash_ = HashOf(tree_.SerializeAsString());
 }
 
 const v1::FileEntry* SourceTree::Find(const std::string& path) const {
@@ -150,6 +183,8 @@ std::vector<std::string> SourceTree::Hashes() const {
 
 absl::StatusOr<std::string> SourceTree::ReadBlob(const std::string& hash) const {
   if (hash == tree_hash_) return tree_.SerializeAsString();
+  if (read_stored_) return read_stored_(hash);
+  if (originals_by_hash_.contains(hash)) return originals_by_hash_.at(hash);
   const auto found = path_by_hash_.find(hash);
   if (found == path_by_hash_.end()) return NotFound("the source has no blob {}", hash);
   const fs::path file = root_ / found->second;

@@ -1,6 +1,7 @@
 // The files of `source_dir` that a study's commands get.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -11,7 +12,9 @@
 
 namespace tuner {
 
-// Immutable once scanned.
+// Content by path.
+using FileTexts = std::map<std::string, std::string>;
+
 class SourceTree {
  public:
   struct LeftOut {
@@ -23,6 +26,15 @@ class SourceTree {
   // Refuses a tree past the limits, and a link that leads out of it.
   static absl::StatusOr<SourceTree> Scan(const fs::path& root, const v1::SourceRules& rules,
                                          const std::vector<fs::path>& own_files);
+  // A source that is not on disk. `read` gives the content for a hash.
+  static SourceTree Stored(v1::Tree tree,
+                           std::function<absl::StatusOr<std::string>(const std::string&)> read);
+
+  // Takes the files at `written` for what they were before `tuner apply`: their `originals`, or
+  // absent where that has none.
+  void Unapply(const std::vector<std::string>& written, const FileTexts& originals);
+  // Those paths, at which the disk differs from this tree.
+  const std::vector<std::string>& applied_paths() const { return applied_paths_; }
 
   const fs::path& root() const { return root_; }
   const v1::Tree& tree() const { return tree_; }
@@ -40,11 +52,16 @@ class SourceTree {
   absl::StatusOr<std::string> ReadText(const std::string& path) const;
 
  private:
+  void Index();
+
   fs::path root_;
   v1::Tree tree_;
   std::string tree_hash_;
   std::vector<LeftOut> left_out_;
   std::map<std::string, std::string> path_by_hash_;
+  std::vector<std::string> applied_paths_;
+  std::map<std::string, std::string> originals_by_hash_;
+  std::function<absl::StatusOr<std::string>(const std::string&)> read_stored_;
 };
 
 // "changed a.cpp", "added b.h", "removed c.h", by path.

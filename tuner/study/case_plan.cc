@@ -4,8 +4,8 @@
 
 #include "common/files/hash.h"
 #include "common/records/outcome.h"
-#include "common/status/suggest.h"
 #include "common/values/pairs.h"
+#include "search/space/parameters.h"
 #include "tuner/study/settings.h"
 
 namespace tuner {
@@ -35,28 +35,6 @@ v1::Job JobInSource(const Study& study) {
   job.set_setup(study.settings.setup());
   *job.mutable_variables() = study.settings.variables();
   return job;
-}
-
-absl::StatusOr<Value> AsValueOf(const Parameter& parameter, const Value& written) {
-  const std::string text = CanonicalText(written);
-  for (const Value& value : parameter.values) {
-    if (CanonicalText(value) == text) return value;
-  }
-  const Value& sample = parameter.values.front();
-  if (std::holds_alternative<std::string>(sample)) {
-    // Pairs read the text `True` or `0.50` as a bool or a number, which prints otherwise.
-    for (const Value& value : parameter.values) {
-      if (InferValue(ToText(value)) == written) return value;
-    }
-    return ToText(written);
-  }
-  if (sample.index() == written.index()) return written;
-  if (const auto* number = std::get_if<int64_t>(&written)) {
-    if (std::holds_alternative<double>(sample)) return static_cast<double>(*number);
-    if (std::holds_alternative<IntList>(sample)) return IntList{*number};
-  }
-  return BadInput("{}={} is {}, but the parameter's values are {}", parameter.name, ToText(written),
-                  TypeName(written), TypeName(sample));
 }
 
 }  // namespace
@@ -161,21 +139,7 @@ std::optional<std::string> CasePlan::BaselineWarning() const {
 }
 
 absl::StatusOr<Values> CasePlan::ToConfiguration(const Values& written) const {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : space_->parameters()) names.push_back(parameter.name);
-  for (const auto& [name, value] : written) {
-    if (std::ranges::count(names, name) == 0) {
-      return BadInput("'{}' is not a parameter{}", name, DidYouMean(name, names));
-    }
-  }
-  Values configuration;
-  for (const Parameter& parameter : space_->parameters()) {
-    const Value* given = written.Find(parameter.name);
-    if (given == nullptr) return BadInput("no value for the parameter '{}'", parameter.name);
-    ASSIGN_OR_RETURN(Value value, AsValueOf(parameter, *given));
-    configuration.Set(parameter.name, std::move(value));
-  }
-  return configuration;
+  return tuner::ToConfiguration(space_->parameters(), written);
 }
 
 absl::StatusOr<FileTexts> CasePlan::EditedFiles(const Values& configuration,

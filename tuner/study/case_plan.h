@@ -44,8 +44,7 @@ class CasePlan {
   // A warning if the baseline is outside the space.
   std::optional<std::string> BaselineWarning() const;
 
-  // Values that a user wrote, in the study's order and with the parameters' types. They need not be
-  // in the space. The error is not located.
+  // As in parameters.h. The error is not located.
   absl::StatusOr<Values> ToConfiguration(const Values& written) const;
 
   // Builds, checks and measures the configuration.

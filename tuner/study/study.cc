@@ -33,6 +33,7 @@ absl::StatusOr<StudyCase> ReadCase(const v1::Study& study, const v1::Case& writt
   StudyCase read{.index = index,
                  .place_in_file = index,
                  .name = written.name(),
+                 .weight = written.has_weight() ? written.weight() : 1,
                  .regression_only = written.regression_only()};
   ASSIGN_OR_RETURN(read.values, ReadPairs(written.values(), field + ".values"));
   RETURN_IF_ERROR(AtField(CheckValueNames(study, read.values), field + ".values"));
@@ -49,24 +50,6 @@ absl::StatusOr<StudyCase> ReadCase(const v1::Study& study, const v1::Case& writt
                    "baseline_as_is");
   }
   return read;
-}
-
-absl::StatusOr<std::vector<StudyCase>> ReadWrittenCases(const v1::Study& study) {
-  std::vector<StudyCase> cases;
-  std::set<std::string> names;
-  std::set<std::string> identities;
-  for (int index = 0; index < study.cases_size(); ++index) {
-    ASSIGN_OR_RETURN(StudyCase read, ReadCase(study, study.cases(index), index));
-    const std::string field = fmt::format("cases[{}]", index);
-    if (!identities.insert(read.values.Identity()).second) {
-      return AtField(BadInput("duplicate case '{}'", FormatPairs(read.values)), field);
-    }
-    if (!read.name.empty() && !names.insert(read.name).second) {
-      return AtField(BadInput("duplicate case name '{}'", read.name), field + ".name");
-    }
-    cases.push_back(std::move(read));
-  }
-  return cases;
 }
 
 // `plain` is a case with nothing of its own. Benchmarks repeat a shape at will, so a line with the
@@ -97,11 +80,11 @@ absl::Status AddCasesOfFile(const v1::Study& study, const fs::path& path, StudyC
 absl::StatusOr<std::vector<StudyCase>> ReadCases(const v1::Study& study, const fs::path& folder) {
   ASSIGN_OR_RETURN(std::vector<StudyCase> cases, ReadWrittenCases(study));
   if (!study.cases_file().empty()) {
-    ASSIGN_OR_RETURN(const StudyCase plain, ReadCase(study, {}, 0));
+    ASSIGN_OR_RETURN(const StudyCase plain, PlainCase(study));
     RETURN_IF_ERROR(
         AtField(AddCasesOfFile(study, folder / study.cases_file(), plain, cases), "cases_file"));
   } else if (cases.empty()) {
-    ASSIGN_OR_RETURN(cases.emplace_back(), ReadCase(study, {}, 0));
+    ASSIGN_OR_RETURN(cases.emplace_back(), PlainCase(study));
   }
   if (std::ranges::all_of(cases, &StudyCase::regression_only)) {
     return AtField(BadInput("every case is regression_only, so there is nothing to tune"), "cases");
@@ -109,7 +92,7 @@ absl::StatusOr<std::vector<StudyCase>> ReadCases(const v1::Study& study, const f
   return cases;
 }
 
-absl::Status Complete(Study& study) {
+absl::Status Complete(Study& study, const Study::Unapplier& unapply) {
   study.settings = WithDefaults(study.file.proto());
   RETURN_IF_ERROR(CheckSettings(study.settings));
   RETURN_IF_ERROR(ReadPairs(study.settings.hardware(), "hardware").status());
@@ -122,6 +105,7 @@ absl::Status Complete(Study& study) {
       SourceTree::Scan(folder / study.settings.source_dir(), study.settings.source(), own_files);
   RETURN_IF_ERROR(AtField(source.status(), "source_dir"));
   study.source = *std::move(source);
+  if (unapply) RETURN_IF_ERROR(unapply(study.settings.name(), study.source));
   ASSIGN_OR_RETURN(study.edits, Edits::Create(study.settings, study.source));
   study.revision = RevisionOf(study.settings, study.source.tree());
   return absl::OkStatus();
@@ -137,10 +121,31 @@ bool Matches(const StudyCase& candidate, const std::string& selector) {
 
 std::string StudyCase::Label() const { return name.empty() ? FormatPairs(values) : name; }
 
-absl::StatusOr<std::unique_ptr<const Study>> Study::Load(const fs::path& path) {
+absl::StatusOr<std::vector<StudyCase>> ReadWrittenCases(const v1::Study& study) {
+  std::vector<StudyCase> cases;
+  std::set<std::string> names;
+  std::set<std::string> identities;
+  for (int index = 0; index < study.cases_size(); ++index) {
+    ASSIGN_OR_RETURN(StudyCase read, ReadCase(study, study.cases(index), index));
+    const std::string field = fmt::format("cases[{}]", index);
+    if (!identities.insert(read.values.Identity()).second) {
+      return AtField(BadInput("duplicate case '{}'", FormatPairs(read.values)), field);
+    }
+    if (!read.name.empty() && !names.insert(read.name).second) {
+      return AtField(BadInput("duplicate case name '{}'", read.name), field + ".name");
+    }
+    cases.push_back(std::move(read));
+  }
+  return cases;
+}
+
+absl::StatusOr<StudyCase> PlainCase(const v1::Study& study) { return ReadCase(study, {}, 0); }
+
+absl::StatusOr<std::unique_ptr<const Study>> Study::Load(const fs::path& path,
+                                                         const Unapplier& unapply) {
   auto study = std::make_unique<Study>();
   ASSIGN_OR_RETURN(study->file, StudyFile::Read(path));
-  RETURN_IF_ERROR(study->file.Locate(Complete(*study)));
+  RETURN_IF_ERROR(study->file.Locate(Complete(*study, unapply)));
   return study;
 }
 
@@ -155,8 +160,9 @@ v1::Study Study::SelfContained() const {
   return whole;
 }
 
-absl::StatusOr<std::vector<StudyCase>> Study::SelectCases(
-    const std::vector<std::string>& selectors) const {
+absl::StatusOr<std::vector<StudyCase>> SelectCases(const std::vector<StudyCase>& cases,
+                                                   const std::vector<std::string>& selectors,
+                                                   const std::string& owner) {
   for (const std::string& selector : selectors) {
     if (std::ranges::any_of(cases, [&](const auto& one) { return Matches(one, selector); })) {
       continue;
@@ -165,7 +171,7 @@ absl::StatusOr<std::vector<StudyCase>> Study::SelectCases(
     for (size_t i = 0; i < std::min(cases.size(), kCasesListed); ++i) {
       labels.push_back(cases[i].Label());
     }
-    return BadInput("{} has no case '{}'; it has '{}'{}", file.path().native(), selector,
+    return BadInput("{} has no case '{}'; it has '{}'{}", owner, selector,
                     absl::StrJoin(labels, "', '"), cases.size() > kCasesListed ? " and more" : "");
   }
   std::vector<StudyCase> selected;

@@ -1,6 +1,7 @@
 // A study that has been read and checked, with its source as it was at that moment.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,7 @@ struct StudyCase {
   std::string line;
   std::string name;
   Values values;
+  double weight = 1;
   bool regression_only = false;
   // The study's baseline with the case's own on top, as they were written.
   std::optional<Values> baseline;
@@ -30,15 +32,30 @@ struct StudyCase {
   std::string Label() const;
 };
 
+// The study's `cases`, without those of `cases_file`. Errors carry the field.
+absl::StatusOr<std::vector<StudyCase>> ReadWrittenCases(const v1::Study& study);
+// The one case of a study that has none.
+absl::StatusOr<StudyCase> PlainCase(const v1::Study& study);
+
+// The cases that `selectors` name, each by a name or by some of its `name=value` pairs; all of
+// them if there is no selector. `owner` names the study in errors.
+absl::StatusOr<std::vector<StudyCase>> SelectCases(const std::vector<StudyCase>& cases,
+                                                   const std::vector<std::string>& selectors,
+                                                   const std::string& owner);
+
 // Immutable and safe to share between threads.
 struct Study {
-  // Checks all that does not depend on a device; CasePlan checks the rest. Errors are located.
-  static absl::StatusOr<std::unique_ptr<const Study>> Load(const fs::path& path);
+  // Gets the study's name and its source just after the scan, to undo what `tuner apply` wrote.
+  using Unapplier = std::function<absl::Status(const std::string&, SourceTree&)>;
 
-  // The cases that `selectors` name, each by a name or by some of its `name=value` pairs; all of
-  // them if there is no selector.
+  // Checks all that does not depend on a device; CasePlan checks the rest. Errors are located.
+  static absl::StatusOr<std::unique_ptr<const Study>> Load(const fs::path& path,
+                                                           const Unapplier& unapply = {});
+
   absl::StatusOr<std::vector<StudyCase>> SelectCases(
-      const std::vector<std::string>& selectors) const;
+      const std::vector<std::string>& selectors) const {
+    return tuner::SelectCases(cases, selectors, file.path());
+  }
 
   // The file's study with the cases of `cases_file` written out, so that it needs no other file.
   v1::Study SelfContained() const;

@@ -1,0 +1,31 @@
+// What the database knows of a study's source.
+#pragma once
+
+#include <string>
+
+#include "common/values/value.h"
+#include "store/service/store_client.h"
+#include "tuner/source/edits.h"
+
+namespace tuner {
+
+// For a search of another revision: "changed a.cpp, added b.h", or that the study differs.
+absl::StatusOr<std::string> DescribeChangesSince(const StoreClient& store, const v1::Search& search,
+                                                 const SourceTree& source);
+
+// The files that a search edited: as they were, and as they ship with one configuration.
+struct StoredCode {
+  FileTexts originals;
+  FileTexts shipped;
+};
+
+// Both are empty for a search with no edits, and for an import. A baseline that is the source as
+// it stands ships the originals.
+absl::StatusOr<StoredCode> StoredCodeOf(const StoreClient& store, const v1::Search& search,
+                                        const Values& case_values, const Values& configuration);
+
+// If the source holds all that some `tuner apply` of the study wrote, takes those files for their
+// originals.
+absl::Status Unapply(const StoreClient& store, const std::string& study, SourceTree& source);
+
+}  // namespace tuner
