@@ -32,6 +32,10 @@ target_compile_options(tuner_program PRIVATE $<$<NOT:$<BOOL:${TUNER_SANITIZE}>>:
 # These only declare flags, and optimising them would take most of their build time.
 file(GLOB flag_sources CONFIGURE_DEPENDS *flags.cc main.cc)
 set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
+# The linker keeps the first copy of each template, so the unoptimised ones go last.
+get_target_property(other_sources tuner_program SOURCES)
+list(FILTER other_sources EXCLUDE REGEX "(flags|main)\\.cc$")
+set_property(TARGET tuner_program PROPERTY SOURCES ${other_sources} ${flag_sources})
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
   tuner_answers tuner_import tuner_init tuner_replay tuner_scheduler tuner_serve
