@@ -88,6 +88,15 @@ def query(bench):
     print(f"{small:.1f} ms with 100 trials, {large:.1f} ms with 100,000: {large / small:.2f} times")
 
 
+def importing(bench):
+    rows = (f"1024,{i % 30},{i // 30 % 30},{i // 900},2,{10 + i / 8}\n" for i in range(18_000))
+    bench.write("sweep.csv", "m,tile_m,tile_n,tile_k,stages,time_us\n" + "".join(rows))
+    first, again = (
+        seconds(lambda: bench.run("import", "sweep.csv", "--name", "toy")) for _ in range(2)
+    )
+    print(f"18,000 rows: {first:.2f} s, and {again:.2f} s to find them all stored")
+
+
 def memory(bench):
     def peak_mib(*flags):
         command = ["/usr/bin/time", "-f", "%M", bench.program, "try", "config.pb", *flags]
@@ -120,7 +129,17 @@ def memory(bench):
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (trial, large_source, search, query, memory, busy_devices, soak, endurance)
+    for each in (
+        trial,
+        large_source,
+        search,
+        query,
+        importing,
+        memory,
+        busy_devices,
+        soak,
+        endurance,
+    )
 }
 
 if __name__ == "__main__":

@@ -154,6 +154,7 @@ class Fitter {
     for (const Parameter& parameter : known_.parameters) {
       RETURN_IF_ERROR(FitValues(kConfiguration, parameter.name, parameter.values));
     }
+    if (file_.needs_every_value) NoteDoubts();
     return left_out_;
   }
 
@@ -414,6 +415,31 @@ class Fitter {
                        QuotedNames({outside.begin(), outside.end()})));
     }
     return absl::OkStatus();
+  }
+
+  // What may be meant so in a spreadsheet, but is more often a slip or a wrong guess of ours.
+  void NoteDoubts() {
+    for (const Part part : {kCase, kConfiguration}) {
+      for (const std::string& name : NamesIn(results_, part)) {
+        const auto is_text = [&](const ForeignResult& result) {
+          return std::holds_alternative<std::string>(*(result.*part).Find(name));
+        };
+        const auto text = std::ranges::find_if(results_, is_text);
+        if (text == results_.end() || std::ranges::all_of(results_, is_text)) continue;
+        Note(fmt::format("'{}' holds numbers, but on {} the text {}", name, PlaceOf(*text),
+                         QuotedNames({ToText(*((*text).*part).Find(name))})));
+      }
+    }
+    if (file_.ignored_columns.empty()) return;
+    std::unordered_set<std::string> distinct;
+    for (const ForeignResult& result : results_) {
+      distinct.insert(result.case_values.Identity() + "\n" + result.configuration.Identity());
+    }
+    if (distinct.size() == results_.size()) return;
+    Note(fmt::format(
+        "{} of the rows repeat a configuration; if an ignored column tells them apart, name all "
+        "parameters with --parameters",
+        results_.size() - distinct.size()));
   }
 
   ResultsFile& file_;

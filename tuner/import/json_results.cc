@@ -1,6 +1,7 @@
 #include "tuner/import/json_results.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 
 #include <algorithm>
 #include <map>
@@ -18,18 +19,26 @@ using Json = nlohmann::json;
 constexpr double kMillisecond = 1000;
 // Older caches write this time for a failure.
 constexpr double kFailureTime = 1e20;
+constexpr int kMaxDepth = 64;
 constexpr int kMaxSamples = 10'000;
 constexpr const char* kBlanks = " \t\r\n";
 constexpr const char* kIllegal = "the file marks them as illegal";
 
-// Python writes NaN and Infinity, which JSON lacks. They become an empty text.
-void BlankNonFinite(std::string& text) {
+// Python writes NaN and Infinity, which JSON lacks. They become an empty text. Also refuses deep
+// nesting, of which a small file unpacks to more than memory holds.
+absl::Status PrepareForParser(std::string& text) {
   bool quoted = false;
+  int depth = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\\') {
       ++i;
     } else if (text[i] == '"') {
       quoted = !quoted;
+    } else if (!quoted && (text[i] == '[' || text[i] == '{')) {
+      if (++depth > kMaxDepth)
+        return BadInput("it is nested deeper than the limit of {}", kMaxDepth);
+    } else if (!quoted && (text[i] == ']' || text[i] == '}')) {
+      --depth;
     } else if (!quoted && (text[i] == 'N' || text[i] == 'I')) {
       const std::string_view word = text[i] == 'N' ? "NaN" : "Infinity";
       if (text.compare(i, word.size(), word) != 0) continue;
@@ -38,13 +47,14 @@ void BlankNonFinite(std::string& text) {
       text.replace(i++, 2, 2, '"');
     }
   }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Json> Parse(std::string& text) {
   if (WithoutBom(text).find_first_not_of(kBlanks) == std::string::npos) {
     return BadInput("it is empty");
   }
-  BlankNonFinite(text);
+  RETURN_IF_ERROR(PrepareForParser(text));
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -67,7 +77,12 @@ const Json& Member(const Json& object, const std::string& name) {
 
 std::string TextOf(const Json& json) { return json.is_string() ? json.get<std::string>() : ""; }
 
-double NumberOf(const Json& json) { return json.is_number() ? json.get<double>() : 0; }
+// Also one that is written as text. 0 for anything else.
+double NumberOf(const Json& json) {
+  if (json.is_number()) return json.get<double>();
+  double number = 0;
+  return absl::SimpleAtod(TextOf(json), &number) ? number : 0;
+}
 
 bool IsInt(const Json& json) {
   return json.is_number_unsigned() ? json.get<int64_t>() >= 0 : json.is_number_integer();
@@ -128,9 +143,9 @@ absl::Status ReadCacheEntry(const Json& entry, const std::vector<Parameter>& par
     result.configuration.Set(parameter.name, std::move(value));
   }
   v1::Trial& trial = result.trial;
-  if (const std::string failure = TextOf(time); failure == "InvalidConfig") {
+  if (const std::string failure = TextOf(time); WordsOf(failure) == WordsOf("InvalidConfig")) {
     trial.set_reason(kIllegal);
-  } else if (!failure.empty()) {
+  } else if (!failure.empty() && NumberOf(time) == 0) {
     trial.set_outcome(FailureNamedBy(failure).value_or(v1::OUTCOME_RUN_FAILED));
     trial.set_reason(failure);
   } else {
@@ -361,6 +376,10 @@ absl::StatusOr<KernelTunerCache> ReadKernelTunerCache(std::string text) {
 
 bool StartsAsJson(std::string_view text) {
   text = WithoutBom(text);
+  // No JSON, but its parser says best what is wrong with these.
+  if (text.starts_with("```json") || (text.starts_with("//") && text.find("\n{") != text.npos)) {
+    return true;
+  }
   const size_t first = text.find_first_not_of(kBlanks);
   if (first == std::string::npos || (text[first] != '{' && text[first] != '[')) return false;
   // A table's title may start with "[draft]".

@@ -37,7 +37,7 @@ const char* TitleOf(TableFormat format) {
 // Gives the parts of msTuner's `description` columns of their own, named as our Catlass studies do.
 absl::Status SplitDescriptions(ResultsTable& table, const std::string& file,
                                const KnownStudy& known) {
-  static const RE2 pattern(R"((?i)catlass_[a-z]+_(.+?)(?:_[a-z0-9]+x[a-z]+){3})"
+  static const RE2 pattern(R"((?i)(?:catlass_[a-z]+_)?(.+?)(?:_[a-z0-9]+x[a-z]+){0,3})"
                            R"(_(\d+)x(\d+)x(\d+)_(\d+)x(\d+)x(\d+)_?(?:swizzle(\d+)x(\d+))?)");
   const size_t description =
       std::ranges::find(table.headings, "description", FoldedName) - table.headings.begin();
@@ -45,10 +45,11 @@ absl::Status SplitDescriptions(ResultsTable& table, const std::string& file,
   std::vector<std::array<std::string, 9>> parts;
   for (const auto& [line, cells] : table.rows) {
     auto& [kernel, m, n, k, l0_m, l0_n, l0_k, offset, direction] = parts.emplace_back();
+    if (cells[description].empty()) continue;
     if (!RE2::FullMatch(cells[description], pattern, &kernel, &m, &n, &k, &l0_m, &l0_n, &l0_k,
                         &offset, &direction)) {
-      return BadInput("{}:{}: the description {} does not end in types, two tiles and a swizzle",
-                      file, line, Quoted(cells[description]));
+      return BadInput("{}:{}: the description {} does not end in two tiles and a swizzle", file,
+                      line, Quoted(cells[description]));
     }
     l0_differs |= l0_m != m || l0_n != n;
   }
@@ -197,7 +198,8 @@ class RowReader {
         }
         return;
       case Role::kDevice:
-        if (static const RE2 id(R"((?i)((npu|cuda|gpu):?)?\d{1,2})"); RE2::FullMatch(cell, id)) {
+        if (static const RE2 id(R"((?i)((npu|cuda|gpu):?)?\d{1,2}(\.0)?)");
+            RE2::FullMatch(cell, id)) {
           return trial.set_device_id(cell);
         }
         if (!IsBlankCell(cell)) result.device_model = text();
