@@ -29,13 +29,10 @@ add_executable(tuner_program
 set_target_properties(tuner_program PROPERTIES OUTPUT_NAME tuner)
 # Nothing here is hot, and CLI11 and nlohmann-json are slow to optimise.
 target_compile_options(tuner_program PRIVATE $<$<NOT:$<BOOL:${TUNER_SANITIZE}>>:-O1>)
-# These only declare flags, and optimising them would take most of their build time.
+# These only declare flags, and optimising them would take most of their build time. Not -O0: the
+# linker would keep their slow copies of std::string's members for the whole program.
 file(GLOB flag_sources CONFIGURE_DEPENDS *flags.cc main.cc)
-set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
-# The linker keeps the first copy of each template, so the unoptimised ones go last.
-get_target_property(other_sources tuner_program SOURCES)
-list(FILTER other_sources EXCLUDE REGEX "(flags|main)\\.cc$")
-set_property(TARGET tuner_program PROPERTY SOURCES ${other_sources} ${flag_sources})
+set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -Og)
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
   tuner_answers tuner_import tuner_init tuner_replay tuner_scheduler tuner_serve
