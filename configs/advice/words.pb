@@ -9,7 +9,9 @@ words { key: "task" value {
   zh: "${name}（${core}，${time_us} us）" } }
 
 words { key: "vary" value { en: "Vary the study's ${names}." zh: "调整现有参数 ${names}。" } }
-words { key: "add_parameter" value { en: "Tune ${names}." zh: "将 ${names} 设为参数并调优。" } }
+words { key: "add_parameter" value {
+  en: "Tune ${names}, or the kernel's equivalent."
+  zh: "把 ${names}（或算子中对应的量）设为调优参数。" } }
 words { key: "add_patch" value {
   en: "Save the change as a patch: parameters { name: \"${patch}\" patch { file: \"${patch}.diff\" } }"
   zh: "将改动存为补丁：parameters { name: \"${patch}\" patch { file: \"${patch}.diff\" } }" } }
@@ -37,8 +39,9 @@ words { key: "no_winner" value {
 words { key: "no_trials" value {
   en: "Study ${study} has no trials yet"
   zh: "调优任务 ${study} 尚无试验" } }
+words { key: "no_time" value { en: "no duration" zh: "无耗时数据" } }
 words { key: "no_metrics" value {
-  en: "No profiler metrics are stored, so the pipes were not judged."
+  en: "It has no profiler metrics, so the pipes were not judged."
   zh: "没有性能采集指标，未分析各流水。" } }
 words { key: "source" value {
   en: "Source ${path}: ${checklist} in ${files} ${'file' if files == 1 else 'files'}"
@@ -51,8 +54,8 @@ words { key: "unparsed" value { en: "Left out: ${problem}" zh: "已跳过：${pr
 words { key: "findings" value { en: "Findings, by expected gain" zh: "发现的问题（按预期收益排序）" } }
 words { key: "no_findings" value { en: "Nothing was found." zh: "未发现问题。" } }
 words { key: "gain" value {
-  en: "${'may save about ' if gain > 0 else 'no gain in speed expected'}${gain if gain > 0 else ''}${'%' if gain > 0 else ''}"
-  zh: "${'预计可节省约 ' if gain > 0 else '预计不影响速度'}${gain if gain > 0 else ''}${'%' if gain > 0 else ''}" } }
+  en: "${'may save about ' if gain > 0 else 'little or no gain in speed'}${gain if gain > 0 else ''}${'%' if gain > 0 else ''}"
+  zh: "${'预计可节省约 ' if gain > 0 else '对速度影响很小'}${gain if gain > 0 else ''}${'%' if gain > 0 else ''}" } }
 words { key: "in" value { en: "In: ${text}" zh: "来源：${text}" } }
 words { key: "change" value { en: "Change: ${text}" zh: "建议：${text}" } }
 words { key: "test" value { en: "Test: ${text}" zh: "验证：${text}" } }
@@ -69,4 +72,6 @@ words { key: "measure_with" value {
 words { key: "checklist" value {
   en: "${checklist} checklist: ${found} found, ${clear} clear, ${by_hand} to be checked by hand"
   zh: "${checklist} 检查表：发现 ${found} 项，未发现 ${clear} 项，需人工检查 ${by_hand} 项" } }
-words { key: "look_at" value { en: "see ${places}" zh: "见 ${places}" } }
+words { key: "look_at" value {
+  en: " (${place}${' and ' if more > 0 else ''}${more if more > 0 else ''}${' more' if more > 0 else ''})"
+  zh: "（${place}${' 及另外 ' if more > 0 else ''}${more if more > 0 else ''}${' 处' if more > 0 else ''}）" } }

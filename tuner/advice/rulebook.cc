@@ -173,6 +173,12 @@ absl::StatusOr<Rulebook> Rulebook::Load(Language language, const std::vector<fs:
   return book;
 }
 
+std::vector<std::string> Rulebook::RuleIds() const {
+  std::vector<std::string> ids;
+  for (const advice::Rule& rule : file_->rules()) ids.push_back(rule.id());
+  return ids;
+}
+
 Values Rulebook::LimitsOf(const advice::Rule& rule) const {
   Values limits = *ParsePairs(file_->limits());
   limits.SetAll(*ParsePairs(rule.limits()));

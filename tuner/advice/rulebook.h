@@ -26,6 +26,7 @@ class Rulebook {
 
   // In the order of the files, less the rules that are off. Needs "tuner/advice/rules.pb.h".
   const advice::RuleFile& file() const { return *file_; }
+  std::vector<std::string> RuleIds() const;
   Values LimitsOf(const advice::Rule& rule) const;
 
   // One of the file's `words`, filled in from `scope`.

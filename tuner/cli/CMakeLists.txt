@@ -1,4 +1,7 @@
 add_executable(tuner_program
+  advice_flags.cc
+  advice_output.cc
+  advise_command.cc
   answer_flags.cc
   best_command.cc
   copy_commands.cc
@@ -36,5 +39,6 @@ set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -Og)
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
   tuner_answers tuner_import tuner_init tuner_replay tuner_scheduler tuner_serve
+  tuner_advice
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS tuner_program)

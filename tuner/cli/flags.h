@@ -57,6 +57,7 @@ void AddRunners(CLI::App& command, RunnerArguments& runners);
 void AddTuningCommands(CommandTable& table);
 void AddAnswerCommands(CommandTable& table);
 void AddImportCommand(CommandTable& table);
+void AddAdviseCommand(CommandTable& table);
 void AddDatabaseCommands(CommandTable& table);
 
 }  // namespace tuner

@@ -27,6 +27,7 @@ class CommandLine {
     AddTuningCommands(table_);
     AddAnswerCommands(table_);
     AddImportCommand(table_);
+    AddAdviseCommand(table_);
     AddDatabaseCommands(table_);
   }
 

@@ -13,6 +13,7 @@ namespace {
 
 // Ends the following of constants and aliases that refer to each other.
 constexpr int kMaxSteps = 100;
+constexpr size_t kPatternsKept = 200;
 constexpr std::string_view kCatlassHeader = "include/catlass/catlass.hpp";
 
 Code Trimmed(Code code) {
@@ -21,18 +22,30 @@ Code Trimmed(Code code) {
   return code;
 }
 
+// Compiling costs far more than matching a few words. Valid until the next call.
+const RE2& Compiled(const std::string& pattern) {
+  thread_local std::map<std::string, RE2> compiled;
+  if (compiled.size() >= kPatternsKept) compiled.clear();
+  return compiled.try_emplace(pattern, "(?m)" + pattern, RE2::Latin1).first->second;
+}
+
 void Blank(Code part, const char* text, std::string& code) {
   const auto start = code.begin() + (part.data() - text);
   std::replace_if(start, start + part.size(), [](char c) { return c != '\n'; }, ' ');
 }
 
-std::string WithoutComments(const std::string& text) {
+std::string WithoutComments(const std::string& text, bool keep_strings = true) {
   std::string code = text;
   // Literals are matched too, so that a "//" in one starts no comment.
-  const std::string pattern =
-      R"re((//(?:\\\n|.)*|/\*(?s:.*?)\*/)|"(?:\\(?s:.)|[^"\\\n])*"|'(?:\\.|[^'\\\n])')re";
+  const std::string pattern = R"re((//(?:\\\n|.)*|/\*(?s:.*?)\*/)|\bR"\w*\((?s:.*?)\)\w*")re"
+                              R"re(|"(?:\\(?s:.)|[^"\\\n])*"|'(?:\\.|[^'\\\n])')re";
   for (const CodeMatch& match : FindAll(pattern, text)) {
-    if (!match[1].empty()) Blank(match[1], text.data(), code);
+    if (!match[1].empty()) {
+      Blank(match[1], text.data(), code);
+    } else if (!keep_strings) {
+      const size_t quote = match[0].find_first_of("\"'");
+      Blank(match[0].substr(quote + 1, match[0].size() - quote - 2), text.data(), code);
+    }
   }
   int dead_depth = 0;
   const char* dead_from = nullptr;
@@ -71,7 +84,7 @@ std::optional<std::string> TranslateOperator(Code token) {
 }  // namespace
 
 std::vector<CodeMatch> FindAll(const std::string& pattern, Code code) {
-  const RE2 compiled("(?m)" + pattern, RE2::Latin1);
+  const RE2& compiled = Compiled(pattern);
   std::vector<re2::StringPiece> groups(compiled.NumberOfCapturingGroups() + 1);
   std::vector<CodeMatch> matches;
   size_t from = 0;
@@ -85,7 +98,7 @@ std::vector<CodeMatch> FindAll(const std::string& pattern, Code code) {
 }
 
 bool Contains(Code code, const std::string& pattern) {
-  return RE2::PartialMatch(code, RE2("(?m)" + pattern, RE2::Latin1));
+  return RE2::PartialMatch(code, Compiled(pattern));
 }
 
 std::optional<Application> ReadApplication(Code code) {
@@ -125,6 +138,14 @@ absl::StatusOr<CppSource> CppSource::Read(const SourceFolder& folder) {
       continue;
     ASSIGN_OR_RETURN(const std::string text, folder.Read(path));
     source.files_.push_back({path, text, WithoutComments(text)});
+  }
+  return source;
+}
+
+CppSource CppSource::WithoutStrings(const std::map<std::string, std::string>& texts) {
+  CppSource source;
+  for (const auto& [path, text] : texts) {
+    source.files_.push_back({path, text, WithoutComments(text, /*keep_strings=*/false)});
   }
   return source;
 }

@@ -53,6 +53,8 @@ class CppSource {
 
   // The folder's C, C++, CUDA and Ascend C files, less any copy of Catlass itself.
   static absl::StatusOr<CppSource> Read(const SourceFolder& folder);
+  // These texts, by path. Their `code` has blanks for the contents of strings too.
+  static CppSource WithoutStrings(const std::map<std::string, std::string>& texts);
 
   const std::vector<File>& files() const { return files_; }
   const File& FileOf(Code code) const;

@@ -1,0 +1,1 @@
+"""Decides the source rules of `tuner advise` for Triton and PyPTO."""
