@@ -97,6 +97,10 @@ CASES = {
     "T4": triton("""
         index = tl.load(Y + «at¦pid»)
         tl.store(Y + at, tl.load(X + index«¦ * BLOCK + at»))  # HERE"""),
+    "T4 namesake": triton("""
+        index = tl.load(Y + at)
+        tl.extra.kernel(index, index, 1, 1)
+        tl.store(Y + at, tl.load(X + «index¦at»))  # HERE"""),
     "T5": triton("""
         total = «0.0¦tl.zeros([BLOCK], tl.float32)»
         for i in range(n):

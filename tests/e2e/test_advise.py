@@ -275,6 +275,16 @@ def test_files_as_windows_saves_them_read_alike(bench):
     assert found(results[0])
 
 
+def test_build_trees_and_links_out_of_the_folder_do_no_harm(bench):
+    bench.write("k.asc", KERNEL)
+    bench.write("out/CMakeCache.txt", "")
+    bench.write("out/copy.asc", KERNEL)
+    (bench.source / "notes").symlink_to(bench.notes)
+    for folder in (".", "./", "../source/"):
+        [checklist] = bench.json("advise", folder)["checklists"]
+        assert [path.rpartition("/")[2] for path in checklist["files"]] == ["k.asc"]
+
+
 def test_users_text_stays_text(bench):
     bench.write("${1 + 1}\x1b[2J.asc", KERNEL.replace("TPipe pipe;", "TPipe pipe; // ${2}\x1b[2J"))
     text = bench.run("advise", ".").stdout

@@ -13,7 +13,7 @@ tuner_part(tuner_advice
   SOURCES ascend_checks.cc ascend_compute.cc ascend_kernel.cc ascend_movement.cc bottlenecks.cc
           checklists.cc observed.cc rulebook.cc
   PUBLIC common_files common_values runners_profiles
-  PRIVATE search_space store_service tuner_advice_rules tuner_init nlohmann_json::nlohmann_json
-          PkgConfig::RE2)
+  PRIVATE search_space store_service tuner_advice_rules tuner_init tuner_source
+          nlohmann_json::nlohmann_json PkgConfig::RE2)
 # Nothing here is hot. At -O1, g++ 12 wrongly reports unset members of std::variant.
 target_compile_options(tuner_advice PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

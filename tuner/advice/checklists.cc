@@ -12,6 +12,7 @@
 #include "runners/process/install_folders.h"
 #include "tuner/advice/ascend_checks.h"
 #include "tuner/advice/rules.pb.h"
+#include "tuner/source/exclusions.h"
 #include "tuner/source/saved_text.h"
 
 namespace tuner {
@@ -20,6 +21,7 @@ namespace {
 using Texts = std::map<std::string, std::string>;
 
 constexpr std::chrono::seconds kPythonTimeout(600);
+constexpr size_t kMaxFiles = 200'000;
 constexpr size_t kMaxSourceBytes = 4 << 20;
 constexpr size_t kMaxQuoteBytes = 160;
 
@@ -33,14 +35,37 @@ constexpr KernelLanguage kLanguages[] = {{advice::Rule::TRITON, "Triton", "trito
                                          {advice::Rule::PYPTO, "PyPTO", "pypto"},
                                          {advice::Rule::ASCEND_C, "Ascend C", nullptr}};
 
+// Less what a study would leave out. Links to folders are not followed.
+absl::StatusOr<std::vector<fs::path>> KernelFilesBelow(const fs::path& root) {
+  std::error_code error;
+  Exclusions exclusions(fs::canonical(root, error), {}, {});
+  RETURN_IF_ERROR(exclusions.Enter(""));
+  std::vector<fs::path> files;
+  size_t seen = 0;
+  for (fs::recursive_directory_iterator
+           at(root, fs::directory_options::skip_permission_denied, error),
+       end;
+       !error && at != end; at.increment(error)) {
+    if (++seen > kMaxFiles) return BadInput("{}: holds over {} files", root.native(), kMaxFiles);
+    std::error_code dangling;
+    const std::string path = at->path().lexically_relative(root);
+    const bool is_folder = at->is_directory(dangling);
+    if (exclusions.Always(path, is_folder) || exclusions.ByDefault(path, is_folder)) {
+      at.disable_recursion_pending();
+    } else if (is_folder) {
+      RETURN_IF_ERROR(exclusions.Enter(path));
+    } else if (at->is_regular_file(dangling) && IsKernelFile(path)) {
+      files.push_back(at->path());
+    }
+  }
+  if (error) return BadInput("{}: {}", root.native(), error.message());
+  return files;
+}
+
 absl::Status ReadTexts(const fs::path& path, Texts& texts, Texts& unparsed) {
   std::vector<fs::path> files = {path};
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
-    ASSIGN_OR_RETURN(const SourceFolder folder, SourceFolder::Open(path));
-    files.clear();
-    for (const std::string& file : folder.Files({""})) {
-      if (IsKernelFile(file)) files.push_back(path / file);
-    }
+    ASSIGN_OR_RETURN(files, KernelFilesBelow(path));
   } else if (!fs::is_regular_file(path, ignored) || !IsKernelFile(path)) {
     return BadInput("{} is neither a folder nor a Python or C++ file", path.native());
   }

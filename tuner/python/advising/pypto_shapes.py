@@ -150,7 +150,7 @@ class PyptoShapes:
             targets = self.flow.definitions(node)
             if len(targets) != 1 or not isinstance(targets[0].tree, ast.arg):
                 break
-            passed = self.names.step(targets[0])
+            passed = self.flow.inputs(targets[0])
             if targets[0].parent.parent in self.jits or len(passed) != 1:
                 return targets[0]
             node = passed[0]

@@ -124,7 +124,8 @@ class TritonValues:
             returns = function.walk(ast.Return)
             results += [field(one, "value") for one in returns if vars(one.tree)["value"]]
         # What the results are computed from. Addresses and masks are not: the compiler folds them.
-        self.data = set(self.flow.behind(*results, stop=lambda one: is_builtin(one, "load")))
+        accesses = {*self.loads, *self.stores}
+        self.data = set(self.flow.behind(*results, stop=accesses.__contains__))
 
     def address(self, access: Node) -> Node | None:
         return operand(access, 0, "pointer")

@@ -161,7 +161,7 @@ class Flow:
         """What the value of an expression, a parameter or an assigned name is directly made of."""
         tree = node.tree
         if isinstance(tree, ast.arg):
-            return self.names.step(node)
+            return [one for one in self.names.step(node) if self._is_passed_to(one, node)]
         if isinstance(tree, ast.Name) and isinstance(tree.ctx, ast.Store):
             if value := self.assigned(node):
                 return [value]
@@ -175,6 +175,15 @@ class Flow:
         parts = ast.iter_child_nodes(tree)
         inner = [node.at(part) for part in parts if isinstance(part, (ast.expr, ast.keyword))]
         return inner + self.returned(node)
+
+    def _is_passed_to(self, argument: Node, parameter: Node) -> bool:
+        """`names` matches calls by name alone, and a library may have a function of that name."""
+        call = (
+            argument.parent.parent
+            if isinstance(argument.parent.tree, ast.keyword)
+            else argument.parent
+        )
+        return not isinstance(call.tree, ast.Call) or self.callee(call) == parameter.parent.parent
 
     def behind(self, *nodes: Node, stop: Callable[[Node], bool] | None = None) -> list[Node]:
         """The nodes and all that they are made from, but nothing beyond one that meets `stop`."""
