@@ -279,6 +279,7 @@ def test_build_trees_and_links_out_of_the_folder_do_no_harm(bench):
     bench.write("k.asc", KERNEL)
     bench.write("out/CMakeCache.txt", "")
     bench.write("out/copy.asc", KERNEL)
+    bench.write("third/include/catlass/catlass.hpp", KERNEL)
     (bench.source / "notes").symlink_to(bench.notes)
     for folder in (".", "./", "../source/"):
         [checklist] = bench.json("advise", folder)["checklists"]

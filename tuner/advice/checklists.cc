@@ -35,7 +35,7 @@ constexpr KernelLanguage kLanguages[] = {{advice::Rule::TRITON, "Triton", "trito
                                          {advice::Rule::PYPTO, "PyPTO", "pypto"},
                                          {advice::Rule::ASCEND_C, "Ascend C", nullptr}};
 
-// Less what a study would leave out. Links to folders are not followed.
+// Less copies of Catlass, and what a study would leave out. Links to folders are not followed.
 absl::StatusOr<std::vector<fs::path>> KernelFilesBelow(const fs::path& root) {
   std::error_code error;
   Exclusions exclusions(fs::canonical(root, error), {}, {});
@@ -50,7 +50,9 @@ absl::StatusOr<std::vector<fs::path>> KernelFilesBelow(const fs::path& root) {
     std::error_code dangling;
     const std::string path = at->path().lexically_relative(root);
     const bool is_folder = at->is_directory(dangling);
-    if (exclusions.Always(path, is_folder) || exclusions.ByDefault(path, is_folder)) {
+    const bool is_catlass =
+        is_folder && fs::exists(at->path() / "include/catlass/catlass.hpp", dangling);
+    if (is_catlass || exclusions.Always(path, is_folder) || exclusions.ByDefault(path, is_folder)) {
       at.disable_recursion_pending();
     } else if (is_folder) {
       RETURN_IF_ERROR(exclusions.Enter(path));
