@@ -253,10 +253,11 @@ def test_a_file_that_cannot_be_parsed_is_named_and_nothing_is_called_clear(bench
     assert all("clear" in statuses(one).values() for one in before["checklists"])
     bench.write("bad.py", "import triton\ndef broken(:\n")
     bench.write("bad.asc", "\n__aicore__ inline void Cut() {\n  if (x) {\n")
+    bench.write("open.asc", "__aicore__ inline void Open() { Add(a, b; }")
     bench.write("wide.h", KERNEL.encode("utf-16"))
     after = bench.json("advise", ".")
     assert [problem.partition(": ")[0] for problem in after["unparsed"]] == [
-        *("bad.asc:2", "bad.py:2", "script.py:1", "wide.h")
+        *("bad.asc:2", "bad.py:2", "open.asc:1", "script.py:1", "wide.h")
     ]
     assert found(after) == found(before)
     assert not any("clear" in statuses(one).values() for one in after["checklists"])

@@ -107,7 +107,7 @@ void AscendKernel::ReadFunctions(const CppSource::File& file) {
     const size_t next = rest.find_first_of(";{");
     if (next != Code::npos && rest[next] == ';') continue;
     const Code body = next == Code::npos ? Code() : Bracketed(rest.substr(next));
-    if (body.empty()) {
+    if (body.empty() || std::ranges::count(body, '(') > std::ranges::count(body, ')')) {
       unparsed_[file.path] = fmt::format("{}: cannot be parsed: the brackets of {} never close",
                                          source_.Where(match[1]), match[1]);
       return;

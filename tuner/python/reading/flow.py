@@ -70,10 +70,13 @@ def loops_around(node: Node) -> list[Node]:
 
 def block_of(statement: Node) -> list[Node]:
     """The statements of the suite that it is one of."""
-    for name in ("body", "orelse", "finalbody"):
-        if statement in (block := statement.parent.children(name)):
-            return block
-    return [statement]
+    return _blocks_in(statement.parent).get(statement, [statement])
+
+
+@functools.cache
+def _blocks_in(parent: Node) -> dict[Node, list[Node]]:
+    blocks = [parent.children(name) for name in ("body", "orelse", "finalbody")]
+    return {statement: block for block in blocks for statement in block}
 
 
 class Flow:
@@ -98,26 +101,34 @@ class Flow:
         if not isinstance(use.tree, ast.Name) or use.scope() == use.file.root:
             return []
         targets = self._targets(use.scope()).get(use.tree.id, [])
+        loops = loops_around(use)
         reaching: list[Node] = []
+        # The statement after which no earlier value is left.
         hiding = None
-        for target in targets:
-            statement = statement_of(target)
+        for target in reversed(targets):
             if isinstance(target.tree, ast.arg):
-                reaching = [target]
-            elif isinstance(statement.tree, ast.For):
-                if statement in loops_around(use):
-                    reaching, hiding = [target], statement.children("body")[0]
-                elif statement.end <= use.start:
-                    reaching.append(target)
+                reaching.insert(0, target)
+            elif target.line > use.line:
+                continue
+            elif (statement := statement_of(target)) in loops:
+                reaching.insert(0, target)
+                hiding = statement.children("body")[0]
             elif statement.end <= use.start:
-                if use.start < block_of(statement)[-1].end:
-                    reaching, hiding = [], statement
-                reaching.append(target)
-        carrying = [loop for loop in loops_around(use) if not (hiding and inside(hiding, loop))]
+                reaching.insert(0, target)
+                if (
+                    not isinstance(statement.tree, ast.For)
+                    and use.start < block_of(statement)[-1].end
+                ):
+                    hiding = statement
+            if hiding:
+                break
+        carrying = [loop for loop in loops if not (hiding and inside(hiding, loop))]
         return reaching + [
             target
             for target in targets
-            if target not in reaching and any(loop in loops_around(target) for loop in carrying)
+            if carrying
+            and target not in reaching
+            and any(loop in loops_around(target) for loop in carrying)
         ]
 
     def assigned(self, target: Node) -> Node | None:
