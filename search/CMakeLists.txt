@@ -8,7 +8,7 @@ tuner_part(search_space
 
 tuner_part(search_models
   SOURCES models/encoder.cc models/estimate.cc models/failure_model.cc
-          models/gaussian_process.cc models/guide.cc models/history.cc
+          models/gaussian_process.cc models/guide.cc models/history.cc models/importance.cc
   PUBLIC search_space
   PRIVATE Ceres::ceres Eigen3::Eigen)
 
