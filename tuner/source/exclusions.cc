@@ -6,8 +6,11 @@
 #include <absl/strings/strip.h>
 #include <re2/re2.h>
 
+#include <fstream>
+
 #include "runners/process/capture.h"
 #include "store/database/folder.h"
+#include "tuner/source/generated.h"
 
 namespace tuner {
 namespace {
@@ -46,6 +49,17 @@ bool IsInRepository(fs::path folder) {
 }
 
 }  // namespace
+
+bool IsReport(const fs::path& file) {
+  static const RE2 extension(R"((?i)\.(md|markdown|html?))");
+  std::error_code ignored;
+  if (!RE2::FullMatch(file.extension().native(), extension)) return false;
+  if (!fs::is_regular_file(file, ignored)) return false;
+  // Room for a BOM and a doctype before it.
+  std::string start(kReportMark.size() + 24, '\0');
+  std::ifstream(file).read(start.data(), start.size());
+  return start.find(kReportMark) != std::string::npos;
+}
 
 Exclusions::Exclusions(fs::path root, const v1::SourceRules& rules,
                        const std::vector<fs::path>& own_files)
@@ -103,6 +117,8 @@ std::optional<std::string> Exclusions::Always(const std::string& path, bool is_f
 std::optional<std::string> Exclusions::ByDefault(const std::string& path, bool is_folder) const {
   const std::string name = fs::path(path).filename();
   if (!is_folder && name.ends_with(".log")) return "a log";
+  if (!is_folder && name == kNotesFile) return "notes beside reports";
+  if (!is_folder && IsReport(root_ / path)) return "a report";
   if (is_folder) {
     // A copied build tree still points at the original source, and would quietly compile that.
     if (Holds(path, "CMakeCache.txt")) return "a CMake build folder";
