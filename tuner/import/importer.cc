@@ -54,7 +54,7 @@ absl::StatusOr<ResultsFile> ReadResults(const ImportOptions& options, const Know
 }
 
 // For results whose device nobody names.
-std::string DefaultModel(const Results& results, const StoredStudy& stored) {
+std::string DefaultModel(const Results& results, const ImportTarget& stored) {
   const std::set<std::string>& models = stored.known().device_models;
   if (models.size() == 1) return *models.begin();
   // The study may have had only one when this file first came.
@@ -67,7 +67,8 @@ std::string DefaultModel(const Results& results, const StoredStudy& stored) {
   return kUnknownModel;
 }
 
-absl::Status SetModels(const ImportOptions& options, const StoredStudy& stored, ResultsFile& file) {
+absl::Status SetModels(const ImportOptions& options, const ImportTarget& stored,
+                       ResultsFile& file) {
   const std::string usual = DefaultModel(file.results, stored);
   const std::string asked = ValidUtf8(options.device_model);
   const std::set<std::string>& known = stored.known().device_models;
@@ -207,7 +208,7 @@ void Summarize(const ResultsFile& file, PreparedImport& prepared) {
 class RecordMaker {
  public:
   RecordMaker(const ImportOptions& options, const std::vector<std::string>& command_line,
-              StoredStudy& stored)
+              ImportTarget& stored)
       : options_(options), command_line_(command_line), stored_(stored) {}
 
   // Adds the trials of one model that are new, which it takes out of `file`, and their search.
@@ -280,7 +281,7 @@ class RecordMaker {
 
   const ImportOptions& options_;
   const std::vector<std::string>& command_line_;
-  StoredStudy& stored_;
+  ImportTarget& stored_;
   const int64_t started_unix_us_ = NowUnixUs();
 };
 
@@ -289,7 +290,7 @@ class RecordMaker {
 absl::StatusOr<PreparedImport> PrepareImport(const ImportOptions& options, const StoreClient* store,
                                              const std::vector<std::string>& command_line) {
   RETURN_IF_ERROR(CheckOptions(options));
-  ASSIGN_OR_RETURN(StoredStudy stored, StoredStudy::Read(store, options.study));
+  ASSIGN_OR_RETURN(ImportTarget stored, ImportTarget::Read(store, options.study));
   ASSIGN_OR_RETURN(ResultsFile file, ReadResults(options, stored.known()));
   const absl::StatusOr<Values> left_out = FitResults(file, options, stored.known());
   RETURN_IF_ERROR(WithContext(left_out.status(), options.file));

@@ -35,8 +35,8 @@ std::multiset<double>::const_iterator FindSame(const std::multiset<double>& time
 
 }  // namespace
 
-absl::StatusOr<StoredStudy> StoredStudy::Read(const StoreClient* store, const std::string& name) {
-  StoredStudy stored;
+absl::StatusOr<ImportTarget> ImportTarget::Read(const StoreClient* store, const std::string& name) {
+  ImportTarget stored;
   stored.store_ = store;
   if (store == nullptr) return stored;
   v1::ListKeysRequest keys;
@@ -74,12 +74,12 @@ absl::StatusOr<StoredStudy> StoredStudy::Read(const StoreClient* store, const st
   return stored;
 }
 
-const v1::Search* StoredStudy::LastImport(const std::string& device_model) const {
+const v1::Search* ImportTarget::LastImport(const std::string& device_model) const {
   const auto found = last_imports_.find(device_model);
   return found == last_imports_.end() ? nullptr : &found->second;
 }
 
-absl::Status StoredStudy::LoadTrials(const std::set<std::string>& cases) {
+absl::Status ImportTarget::LoadTrials(const std::set<std::string>& cases) {
   for (const v1::KeySummary& summary : keys_) {
     const std::string identity = FromWire(summary.key().case_values()).Identity();
     if (!cases.contains(identity)) continue;
@@ -94,14 +94,14 @@ absl::Status StoredStudy::LoadTrials(const std::set<std::string>& cases) {
   return absl::OkStatus();
 }
 
-bool StoredStudy::Has(const ForeignResult& result, const std::string& device_model) const {
+bool ImportTarget::Has(const ForeignResult& result, const std::string& device_model) const {
   const auto alike = times_.find(
       Likeness(result.case_values.Identity(), device_model, result.configuration, result.trial));
   return alike != times_.end() &&
          FindSame(alike->second, result.trial.time_us()) != alike->second.end();
 }
 
-std::optional<std::string> StoredStudy::NewId(const ForeignResult& result) {
+std::optional<std::string> ImportTarget::NewId(const ForeignResult& result) {
   const std::string likeness = Likeness(result.case_values.Identity(), result.device_model,
                                         result.configuration, result.trial);
   if (const auto alike = times_.find(likeness); alike != times_.end()) {

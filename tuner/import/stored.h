@@ -17,10 +17,10 @@ namespace tuner {
 
 class StoreClient;
 
-class StoredStudy {
+class ImportTarget {
  public:
   // `store` outlives this, and may be null: the study is then new.
-  static absl::StatusOr<StoredStudy> Read(const StoreClient* store, const std::string& name);
+  static absl::StatusOr<ImportTarget> Read(const StoreClient* store, const std::string& name);
 
   const KnownStudy& known() const { return known_; }
   // The newest import's search on that model, or null.
