@@ -4,6 +4,7 @@ tuner_part(search_expression
 
 tuner_part(search_space
   SOURCES space/group.cc space/nearby.cc space/parameters.cc space/rules.cc space/space.cc
+          space/study_formulas.cc
   PUBLIC search_expression)
 
 tuner_part(search_models
