@@ -8,7 +8,8 @@ tuner_part(tuner_study
   SOURCES study/case_plan.cc study/cases_file.cc study/revision.cc study/settings.cc
           study/stored_study.cc study/study.cc study/study_file.cc
   PUBLIC tuner_source search_models
-  PRIVATE common_records runners_profiles search_strategies nlohmann_json::nlohmann_json
+  PRIVATE common_records common_tables runners_profiles search_strategies
+          nlohmann_json::nlohmann_json
           PkgConfig::RE2)
 
 tuner_part(tuner_stored_source SOURCES source/stored_source.cc PUBLIC store_service tuner_study)
@@ -25,7 +26,19 @@ tuner_part(tuner_scheduler
           scheduler/device_speeds.cc scheduler/device_watch.cc scheduler/scheduler.cc scheduler/warm_start.cc
   PUBLIC tuner_fleet tuner_stored_source search_selection search_strategies)
 
-tuner_part(tuner_answers SOURCES answers/best.cc PUBLIC search_selection store_service)
+tuner_part(tuner_answers
+  SOURCES answers/best.cc answers/catalogue.cc answers/exact.cc answers/inferred.cc
+          answers/portfolio.cc answers/recheck.cc
+  PUBLIC search_inference search_selection store_service tuner_study)
+
+tuner_part(tuner_export
+  SOURCES export/constraint_code.cc export/cpp_header.cc export/language.cc export/python_module.cc
+          export/table.cc
+  PUBLIC tuner_answers
+  PRIVATE runners_process)
+target_compile_options(tuner_export PRIVATE -O1)
+
+tuner_part(tuner_apply SOURCES apply/application.cc PUBLIC common_records tuner_stored_source)
 
 tuner_part(tuner_init
   SOURCES init/acl_hooks.cc init/block_constants.cc init/catlass.cc init/cpp_source.cc

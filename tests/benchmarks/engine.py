@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from answers import inference, lookup, query, shipped_matmul
 from fleet import busy_devices, endurance, soak
 from workbench import BUILD, Workbench
 
@@ -75,19 +76,6 @@ def search(bench):
     subprocess.run([BUILD / "tests/bin/search_benchmark"], check=True)
 
 
-def query(bench):
-    sizes = (100, 100_000)
-    for size in sizes:
-        fill = [BUILD / "tests/bin/fill_database", bench.folder / str(size), "1", str(size)]
-        subprocess.run(fill, check=True)
-    rounds = [
-        [seconds(lambda size=size: bench.best("--db", bench.folder / str(size))) for size in sizes]
-        for _ in range(40)
-    ]
-    small, large = (1e3 * statistics.median(times) for times in zip(*rounds))
-    print(f"{small:.1f} ms with 100 trials, {large:.1f} ms with 100,000: {large / small:.2f} times")
-
-
 def importing(bench):
     rows = (f"1024,{i % 30},{i // 30 % 30},{i // 900},2,{10 + i / 8}\n" for i in range(18_000))
     bench.write("sweep.csv", "m,tile_m,tile_n,tile_k,stages,time_us\n" + "".join(rows))
@@ -134,6 +122,9 @@ BENCHMARKS = {
         large_source,
         search,
         query,
+        inference,
+        lookup,
+        shipped_matmul,
         importing,
         memory,
         busy_devices,

@@ -18,6 +18,11 @@ v1::Search MakeSearch(int64_t cases) {
   for (int64_t index = 0; index < cases; ++index) {
     search.mutable_study()->add_cases()->set_values(fmt::format("m={}", 16 * (index + 1)));
   }
+  for (const char* name : {"x", "y"}) {
+    v1::Parameter& parameter = *search.mutable_study()->add_parameters();
+    parameter.set_name(name);
+    parameter.mutable_range()->set_max(1000);
+  }
   search.set_purpose(v1::PURPOSE_SEARCH);
   search.set_revision("0123456789abcdef01234567");
   search.set_device_model("benchmark");
@@ -33,11 +38,11 @@ v1::LoggedTrial MakeTrial(const v1::Search& search, int64_t case_index, int64_t 
   trial.mutable_key()->set_revision(search.revision());
   trial.mutable_key()->set_device_model(search.device_model());
   *trial.mutable_key()->mutable_case_values() = ToWire({{"m", 16 * (case_index + 1)}});
-  *trial.mutable_configuration() = ToWire({{"x", index % 100}, {"y", index / 100}});
+  *trial.mutable_configuration() = ToWire({{"x", 1 + index % 100}, {"y", 1 + index / 100}});
   trial.set_outcome(v1::OUTCOME_OK);
   trial.set_purpose(v1::PURPOSE_SEARCH);
   trial.set_checked(true);
-  trial.set_time_us(std::uniform_real_distribution(10.0, 1000.0)(random));
+  trial.set_time_us(std::uniform_real_distribution(100.0, 300.0)(random));
   trial.mutable_samples_us()->Resize(10, trial.time_us());
   trial.set_finished_unix_us(NowUnixUs());
   logged.set_log(fmt::format("== measure: ./bench\ntime_us={}\n", trial.time_us()));

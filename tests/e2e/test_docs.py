@@ -11,15 +11,30 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def test_the_tutorial(bench):
-    bench.write("transpose.c", *blocks("tutorial.md", "c"))
-    bench.write("config.pb", *blocks("tutorial.md", "textproto"))
+def run_examples(bench, *pages):
     bench.environment["PATH"] = f"{bench.program.parent}:{bench.environment['PATH']}"
-    script = "".join(blocks("tutorial.md", "sh"))
+    script = "".join(block for page in pages for block in blocks(page, "sh"))
     subprocess.run(
         ["bash", "-e", "-c", script], cwd=bench.source, env=bench.environment, check=True
     )
+
+
+def test_the_tutorial(bench):
+    bench.write("transpose.c", *blocks("tutorial.md", "c"))
+    bench.write("config.pb", *blocks("tutorial.md", "textproto"))
+    run_examples(bench, "tutorial.md")
     assert bench.json("best", "transpose")["confirmed"]
+
+
+def test_the_examples_of_answers_and_shipping(bench):
+    bench.write("transpose.c", *blocks("tutorial.md", "c"))
+    [study] = blocks("tutorial.md", "textproto")
+    # Steady times, so that a busy machine makes no regression.
+    study = study.replace("./transpose time $n", "echo time_us=$((n * (rows + n / columns)))")
+    bench.write("config.pb", study + 'cases { values: "n=256" } cases { values: "n=512" }')
+    bench.run("search", "config.pb", "--trials", 4)
+    run_examples(bench, "answers.md", "shipping.md")
+    assert not bench.json("best", "transpose", "n=256", "--study", bench.folder / "tuned")["stale"]
 
 
 def test_the_reference_names_every_field_of_a_study():

@@ -3,10 +3,12 @@ add_executable(tuner_program
   advice_output.cc
   advise_command.cc
   answer_flags.cc
+  apply_command.cc
   best_command.cc
   copy_commands.cc
   database.cc
   database_flags.cc
+  export_command.cc
   flags.cc
   fleet_commands.cc
   import_command.cc
@@ -17,10 +19,13 @@ add_executable(tuner_program
   json.cc
   main.cc
   output.cc
+  portfolio_command.cc
   profiles_command.cc
   progress.cc
+  recheck_command.cc
   removal_commands.cc
   replay_command.cc
+  retiming.cc
   search_command.cc
   serve_command.cc
   space_command.cc
@@ -38,7 +43,8 @@ file(GLOB flag_sources CONFIGURE_DEPENDS *flags.cc main.cc)
 set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -Og)
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
-  tuner_answers tuner_import tuner_init tuner_replay tuner_scheduler tuner_serve
   tuner_advice
+  tuner_answers tuner_apply tuner_export tuner_export_t4
+  tuner_import tuner_init tuner_replay tuner_scheduler tuner_serve
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 install(TARGETS tuner_program)

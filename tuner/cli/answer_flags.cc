@@ -5,20 +5,123 @@
 namespace tuner {
 namespace {
 
+constexpr int kMostConfigurations = 100;
+
+void AddDevice(CLI::App& command, std::string& model) {
+  command.add_option("--device", model, "Needed where several models are stored")
+      ->type_name("MODEL");
+}
+
+void AddStudyOnDisk(CLI::App& command, std::string& file) {
+  command.add_option("--study", file, "Judge staleness by these files on disk")->type_name("FILE");
+}
+
 void AddBest(CommandTable& table) {
   auto [command, arguments] =
-      table.Add("best", "Print the best known configuration for a case",
-                "tuner best matmul m=1024 n=1024 k=1024 --json", BestCommand);
+      table.Add("best", "Print the best known configuration for a case, tuned or not",
+                "tuner best matmul m=1000 n=1024 k=768 --json", BestCommand);
   AddStudyName(command, arguments.study);
-  command.add_option("name=value", arguments.case_values, "The case, unless there is only one");
-  command.add_option("--device", arguments.device_model, "Needed where several are stored")
-      ->type_name("MODEL");
-  command.add_option("--study", arguments.study_file, "Judge staleness by these files on disk")
+  CLI::Option* one = command.add_option("name=value", arguments.case_values,
+                                        "The case, or its name, unless there is only one");
+  command
+      .add_option("--cases", arguments.cases_file,
+                  "Answer for each case of a file: pairs, JSONL or CSV")
+      ->type_name("FILE")
+      ->excludes(one);
+  command.add_option("--top", arguments.top, "Give so many configurations, best first")
+      ->check(Number(1, kMostConfigurations));
+  command.add_flag("--exact", arguments.exact, "Never infer an answer from other cases");
+  AddDevice(command, arguments.device_model);
+  AddStudyOnDisk(command, arguments.study_file);
+}
+
+void AddPortfolio(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("portfolio", "Choose one configuration, or a few, to serve many cases",
+                "tuner portfolio matmul --size 3 --study config.pb", PortfolioCommand);
+  AddStudyName(command, arguments.study);
+  command.add_option("-k,--size", arguments.size, "At most so many configurations (default: 1)")
+      ->check(Number(1, kMostConfigurations));
+  command
+      .add_option("--study", arguments.study_file,
+                  "Check and time the finalists on every case of this study")
       ->type_name("FILE");
+  AddCases(command, arguments.cases);
+  AddDevice(command, arguments.device_model);
+  AddRunners(command, arguments.runners);
+}
+
+void AddExport(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("export", "Write the best configurations as code or data",
+                "tuner export matmul --output matmul_tuned.h", ExportCommand);
+  AddStudyName(command, arguments.study);
+  command
+      .add_option("-o,--output", arguments.output, "Written whole or not at all (default: stdout)")
+      ->type_name("FILE");
+  command.add_option("--format", arguments.format, "Default: by the output's extension")
+      ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case));
+  CLI::Option* size = command
+                          .add_option("-k,--size", arguments.size,
+                                      "At most so many configurations, as `portfolio` chooses")
+                          ->check(Number(1, kMostConfigurations));
+  AddCases(command, arguments.cases);
+  command
+      .add_option("--infer", arguments.inferred_cases_file,
+                  "Add a row for each untuned case of a file, as `best` infers it")
+      ->type_name("FILE")
+      ->excludes(size);
+  command.add_option("--namespace", arguments.name_space, "For C++ (default: <study>_tuned)");
+  command.add_flag("--allow-stale", arguments.allow_stale,
+                   "Also results of other revisions and toolchains");
+  command.add_flag("--allow-unverified", arguments.allow_unverified,
+                   "Also results that were never checked");
+  AddDevice(command, arguments.device_model);
+  AddStudyOnDisk(command, arguments.study_file);
+}
+
+void AddApply(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("apply", "Make the study's edits with the winner; prints a diff by default",
+                "tuner apply config.pb --case m=1024 | git apply", ApplyCommand);
+  AddStudyFile(command, arguments.file);
+  command
+      .add_option("--case", arguments.chosen_case,
+                  "Take this case's winner (default: the one best for all cases)")
+      ->type_name("CASE");
+  CLI::Option* copy = command
+                          .add_option("-o,--output", arguments.output,
+                                      "Write a copy of the source into a new folder")
+                          ->type_name("DIR");
+  command.add_flag("--in-place", arguments.in_place, "Change the source itself")->excludes(copy);
+  command.add_flag("--allow-unverified", arguments.allow_unverified,
+                   "For a study that skips its check");
+  AddDevice(command, arguments.device_model);
+  AddRunners(command, arguments.runners);
+}
+
+void AddRecheck(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("recheck", "Check and time the winners again; exits with 1 on a regression",
+                "tuner recheck config.pb --threshold 3", RecheckCommand);
+  AddStudyFile(command, arguments.file);
+  command
+      .add_option("--threshold", arguments.threshold_percent,
+                  "So much slower is a regression (default: 5)")
+      ->type_name("PERCENT")
+      ->check(Number(0));
+  AddCases(command, arguments.cases);
+  AddRunners(command, arguments.runners);
 }
 
 }  // namespace
 
-void AddAnswerCommands(CommandTable& table) { AddBest(table); }
+void AddAnswerCommands(CommandTable& table) {
+  AddBest(table);
+  AddPortfolio(table);
+  AddExport(table);
+  AddApply(table);
+  AddRecheck(table);
+}
 
 }  // namespace tuner

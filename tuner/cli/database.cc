@@ -7,6 +7,7 @@
 #include "common/rpc/address.h"
 #include "common/rpc/channel.h"
 #include "common/rpc/token.h"
+#include "tuner/answers/catalogue.h"
 #include "tuner/cli/output.h"
 
 namespace tuner {
@@ -69,6 +70,16 @@ absl::StatusOr<std::unique_ptr<StoreClient>> OpenStore(const CommonArguments& co
   ASSIGN_OR_RETURN(remote.channel, OpenChannel(remote.address, {common.tls_ca, common.insecure}));
   if (access == Access::kWrite) remote.patience = Outage();
   return StoreClient::Connect(std::move(remote), access);
+}
+
+absl::StatusOr<std::unique_ptr<StoreClient>> OpenExistingStore(
+    const CommonArguments& common, Access access, const std::optional<std::string>& study) {
+  // As a reader first, so that a mistyped --db makes no database.
+  ASSIGN_OR_RETURN(auto store, OpenStore(common, Access::kRead));
+  if (study) RETURN_IF_ERROR(RequireStudy(*store, *study));
+  if (access == Access::kRead) return store;
+  store.reset();
+  return OpenStore(common, access);
 }
 
 }  // namespace tuner

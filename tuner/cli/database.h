@@ -17,4 +17,8 @@ bool NamesServer(const std::string& place);
 absl::StatusOr<std::unique_ptr<StoreClient>> OpenStore(
     const CommonArguments& common, Access access, const std::optional<std::string>& place = {});
 
+// Opens --db, if it exists and holds the study. With no study, if it exists.
+absl::StatusOr<std::unique_ptr<StoreClient>> OpenExistingStore(
+    const CommonArguments& common, Access access, const std::optional<std::string>& study);
+
 }  // namespace tuner

@@ -41,6 +41,14 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& co
   return Study::Load(file, unapply);
 }
 
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const CommonArguments& common,
+                                                            const std::string& argument,
+                                                            const std::string& name) {
+  ASSIGN_OR_RETURN(auto study, LoadStudy(common, argument));
+  if (study->settings.name() == name) return study;
+  return BadInput("{} is the study '{}', not '{}'", argument, study->settings.name(), name);
+}
+
 RunnerChoice ChooseRunners(const CommonArguments& common, const RunnerArguments& arguments) {
   RunnerChoice choice;
   choice.addresses = arguments.addresses;

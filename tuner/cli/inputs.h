@@ -20,6 +20,11 @@ std::map<std::string, fs::path> ReadyStudies();
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& common,
                                                        const std::string& argument);
 
+// The same for a --study option, which must be of the study `name`.
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const CommonArguments& common,
+                                                            const std::string& argument,
+                                                            const std::string& name);
+
 // With the devices of the kind that the study asks for.
 RunnerChoice ChooseRunners(const CommonArguments& common, const RunnerArguments& arguments);
 absl::StatusOr<Runners> ConnectRunners(const CommonArguments& common,

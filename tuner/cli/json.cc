@@ -7,11 +7,8 @@
 #include "tuner/cli/output.h"
 
 namespace tuner {
-namespace {
 
 Json TimeOrNull(double time_us) { return IsUsableTime(time_us) ? Json(time_us) : Json(); }
-
-}  // namespace
 
 Json ToJson(const Values& values) {
   Json json = Json::object();
@@ -57,7 +54,7 @@ Json ToJson(const v1::Trial& trial) {
 Json ToJson(const Choice& choice) {
   Json json;
   json["config"] = ToJson(choice.configuration);
-  json["time_us"] = choice.time_us;
+  json["time_us"] = TimeOrNull(choice.time_us);
   json["verified"] = choice.verified;
   json["confirmed"] = choice.verdict.has_value();
   const v1::Verdict verdict = choice.verdict.value_or(v1::Verdict());

@@ -11,6 +11,7 @@ namespace tuner {
 
 using Json = nlohmann::ordered_json;
 
+Json TimeOrNull(double time_us);
 Json ToJson(const Values& values);
 Json ToJson(const v1::Trial& trial);
 Json ToJson(const Choice& choice);

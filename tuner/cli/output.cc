@@ -33,6 +33,13 @@ std::string FormatTime(double time_us) {
   return fmt::format("{:.{}f} {}", value, decimals, unit);
 }
 
+std::string FormatTimeIfAny(double time_us) { return time_us > 0 ? FormatTime(time_us) : "-"; }
+
+std::string FormatChange(double time_us, double before_us) {
+  return time_us > 0 && before_us > 0 ? fmt::format("{:+.1f}%", 100 * (time_us / before_us - 1))
+                                      : "-";
+}
+
 std::string FormatDuration(double seconds) {
   const int64_t whole = std::llround(seconds);
   if (whole < 60) return fmt::format("{}s", whole);
@@ -61,11 +68,13 @@ void PrintTable(const std::vector<Row>& rows, const std::string& indent) {
   }
 }
 
-void PrintCsvRow(const Row& row) {
+std::string CsvLine(const Row& row) {
   Row cells;
   std::ranges::transform(row, std::back_inserter(cells), CsvCell);
-  fmt::print("{}\n", absl::StrJoin(cells, ","));
+  return absl::StrJoin(cells, ",") + "\n";
 }
+
+void PrintCsvRow(const Row& row) { fmt::print("{}", CsvLine(row)); }
 
 void PrintProgress(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 

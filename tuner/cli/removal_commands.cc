@@ -1,7 +1,6 @@
 // `tuner delete` and `tuner prune`.
 #include "common/records/stamps.h"
 #include "common/values/text.h"
-#include "tuner/answers/best.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/database.h"
 #include "tuner/cli/json.h"
@@ -12,16 +11,7 @@ namespace {
 constexpr double kMicrosecondsPerDay = 86'400e6;
 constexpr double kBytesPerMiB = 1 << 20;
 
-absl::StatusOr<std::unique_ptr<StoreClient>> OpenToRemove(const CommonArguments& common,
-                                                          const std::optional<std::string>& study,
-                                                          bool dry_run) {
-  // As a reader first, so that a mistyped --db makes no database.
-  ASSIGN_OR_RETURN(auto store, OpenStore(common, Access::kRead));
-  if (study) RETURN_IF_ERROR(RequireStudy(*store, *study));
-  if (dry_run) return store;
-  store.reset();
-  return OpenStore(common, Access::kWrite);
-}
+Access AccessFor(bool dry_run) { return dry_run ? Access::kRead : Access::kWrite; }
 
 void PrintRemoval(const v1::Removal& removal, const std::string& what, bool dry_run, bool as_json) {
   if (as_json) {
@@ -43,7 +33,8 @@ absl::Status DeleteCommand(const CommonArguments& common, const DeleteArguments&
   v1::DeleteStudyRequest request;
   request.set_study(ValidUtf8(arguments.study));
   request.set_dry_run(arguments.dry_run);
-  ASSIGN_OR_RETURN(const auto store, OpenToRemove(common, request.study(), arguments.dry_run));
+  ASSIGN_OR_RETURN(const auto store,
+                   OpenExistingStore(common, AccessFor(arguments.dry_run), request.study()));
   ASSIGN_OR_RETURN(const v1::Removal removal, store->DeleteStudy(request));
   PrintRemoval(removal,
                fmt::format("the study '{}' with {} searches, {} trials", request.study(),
@@ -61,7 +52,8 @@ absl::Status PruneCommand(const CommonArguments& common, const PruneArguments& a
   request.set_keep_profiles(arguments.keep_profiles);
   request.set_dry_run(arguments.dry_run);
   const auto study = request.study().empty() ? std::nullopt : std::optional(request.study());
-  ASSIGN_OR_RETURN(const auto store, OpenToRemove(common, study, arguments.dry_run));
+  ASSIGN_OR_RETURN(const auto store,
+                   OpenExistingStore(common, AccessFor(arguments.dry_run), study));
   ASSIGN_OR_RETURN(const v1::Removal removal, store->Prune(request));
   PrintRemoval(removal, fmt::format("{} logs", removal.logs()), arguments.dry_run, common.json);
   return absl::OkStatus();

@@ -42,7 +42,7 @@ void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
   }
   if (options_.purpose != v1::PURPOSE_SEARCH) {
     stored_verdict_.reset();
-    return CheckWinners(options_.entrants.at(plan_.study_case().values.Identity()));
+    return;
   }
   for (const auto& [identity, entry] : ledger_.entries()) {
     if (!entry.first_outcome) {

@@ -39,8 +39,9 @@ struct SearchOptions {
   std::set<v1::Outcome> retry;
   // PURPOSE_RECHECK or PURPOSE_CONFIRM searches nothing, and only confirms `entrants` anew.
   v1::Purpose purpose = v1::PURPOSE_SEARCH;
-  // By the case's identity, the configurations that run beside its baseline.
-  std::map<std::string, std::vector<Values>> entrants;
+  // By device model and then by the case's identity, the configurations that run beside its
+  // baseline. Other models and cases are left alone.
+  std::map<std::string, std::map<std::string, std::vector<Values>>> entrants;
   // How long remote runners get to return once none is left.
   double wait_seconds = 60;
   std::vector<std::string> command_line;

@@ -125,6 +125,12 @@ class Scheduler : public Fleet::Listener {
   }
 
   absl::Status AddTarget(const Fleet::Device& device) {
+    if (options_.purpose != v1::PURPOSE_SEARCH &&
+        !options_.entrants.contains(device.description.model())) {
+      return Error(absl::StatusCode::kFailedPrecondition,
+                   "runner {} is left out: there is nothing to check on '{}'",
+                   device.runner->name(), device.description.model());
+    }
     ASSIGN_OR_RETURN(const std::deque<CasePlan>* plans, planner_.PlansFor(device.description));
     ASSIGN_OR_RETURN(const auto lines, ExplainFreshStart(store_, study_, device));
     for (const std::string& line : lines) OnNotice(line);
@@ -141,9 +147,21 @@ class Scheduler : public Fleet::Listener {
         settings.skip_edit_probe()) {
       target.probe = Target::kProbed;
     }
+    if (options_.purpose != v1::PURPOSE_SEARCH) return AddEntrants(target, *plans);
     for (const CasePlan& plan : *plans) RETURN_IF_ERROR(AddCase(target, plan));
     const bool learns = options_.warm_start && options_.strategy == "bayesian";
     return learns ? StartWarm(target) : absl::OkStatus();
+  }
+
+  absl::Status AddEntrants(Target& target, const std::deque<CasePlan>& plans) {
+    const auto& entrants = options_.entrants.at(target.recorder.search().device_model());
+    for (const CasePlan& plan : plans) {
+      const auto of_case = entrants.find(plan.study_case().values.Identity());
+      if (of_case == entrants.end()) continue;
+      RETURN_IF_ERROR(AddCase(target, plan));
+      target.cases.back().CheckWinners(of_case->second);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status StartWarm(Target& target) {

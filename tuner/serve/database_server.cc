@@ -39,16 +39,36 @@ class AnswersService : public v1::Answers::Service {
 
  private:
   absl::Status Find(const v1::GetBestRequest& request, v1::GetBestReply& reply) const {
-    BestQuery query{.study = request.study(), .device_model = request.device_model()};
-    ASSIGN_OR_RETURN(query.case_values, ParsePairs(request.case_pairs()));
+    BestQuery query{.study = request.study(),
+                    .device_model = request.device_model(),
+                    .top = std::max(request.top(), 1U),
+                    .exact = request.exact()};
+    if (request.case_pairs().find('=') == std::string::npos) {
+      query.case_name = request.case_pairs();
+    } else {
+      ASSIGN_OR_RETURN(query.case_values, ParsePairs(request.case_pairs()));
+    }
     ASSIGN_OR_RETURN(const Answer answer, FindBest(store_, query));
     *reply.mutable_configuration() = ToWire(answer.choice.configuration);
     reply.set_time_us(answer.choice.time_us);
-    reply.set_match("exact");
+    reply.set_match(answer.inferred() ? "inferred" : "exact");
     reply.set_stale(answer.stale);
     reply.set_verified(answer.choice.verified);
     *reply.mutable_key() = answer.key;
     if (answer.choice.verdict) *reply.mutable_verdict() = *answer.choice.verdict;
+    for (const Answer::Neighbour& neighbour : answer.neighbours) {
+      v1::GetBestReply::Neighbour& added = *reply.add_neighbours();
+      *added.mutable_key() = neighbour.key;
+      added.set_distance(neighbour.distance);
+      added.set_configurations(neighbour.configurations);
+      added.set_time_us(neighbour.time_us);
+    }
+    for (const Choice& choice : answer.runners_up) {
+      v1::GetBestReply::RunnerUp& added = *reply.add_runners_up();
+      *added.mutable_configuration() = ToWire(choice.configuration);
+      added.set_time_us(choice.time_us);
+      added.set_verified(choice.verified);
+    }
     return absl::OkStatus();
   }
 

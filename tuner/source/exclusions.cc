@@ -10,12 +10,14 @@
 
 #include "runners/process/capture.h"
 #include "store/database/folder.h"
+#include "tuner/source/apply_marks.h"
 #include "tuner/source/generated.h"
 
 namespace tuner {
 namespace {
 
 constexpr auto kGitTimeout = std::chrono::seconds(120);
+constexpr size_t kLongestDiff = 16 << 20;
 
 std::string GlobToPattern(absl::string_view glob) {
   absl::ConsumeSuffix(&glob, "/");
@@ -39,6 +41,15 @@ std::unique_ptr<RE2> Compile(const google::protobuf::RepeatedPtrField<std::strin
 bool IsProfilerFolder(const std::string& name) {
   static const RE2 pattern(R"((OPPROF|PROF)_\d.*|.*_ascend_pt|output_\d{8}_\d{6}_.*)");
   return RE2::FullMatch(name, pattern);
+}
+
+// The shell makes the file, still empty, before `tuner apply > winner.diff` starts.
+bool IsOurDiff(const fs::path& file) {
+  if (file.extension() != ".diff" && file.extension() != ".patch") return false;
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored)) return false;
+  const absl::StatusOr<std::string> text = ReadFile(file, kLongestDiff);
+  return text.ok() && (text->empty() || text->starts_with(kDiffMark));
 }
 
 bool IsInRepository(fs::path folder) {
@@ -107,7 +118,7 @@ absl::Status Exclusions::Enter(const std::string& folder) {
 
 std::optional<std::string> Exclusions::Always(const std::string& path, bool is_folder) const {
   if (exclude_ && RE2::FullMatch(path, *exclude_)) return "source.exclude";
-  if (own_files_.contains(path)) return "the study";
+  if (own_files_.contains(path)) return kOwnFileReason;
   if (is_folder && IsDatabaseFolder(root_ / path)) return "a database";
   if (is_folder && Holds(path, "runner.token") && Holds(path, "key.pem")) return "keys";
   if (fs::path(path).filename() == ".git") return "git's own";
@@ -130,6 +141,9 @@ std::optional<std::string> Exclusions::ByDefault(const std::string& path, bool i
   }
   if (path == "CMakeCache.txt" || (path == "CMakeFiles" && Holds("", "CMakeCache.txt"))) {
     return "an in-source CMake build";
+  }
+  if (is_folder ? Holds(path, kCopyMarkFile) : name == kCopyMarkFile || IsOurDiff(root_ / path)) {
+    return "made by `tuner apply`";
   }
   if (ignored_.contains(path)) return "ignored by git";
   return std::nullopt;

@@ -16,6 +16,9 @@ class RE2;
 
 namespace tuner {
 
+// Why the study file and its cases are left out.
+inline constexpr const char* kOwnFileReason = "the study";
+
 // Paths are relative to the root, which is canonical.
 class Exclusions {
  public:

@@ -7,6 +7,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "common/tables/csv_table.h"
+#include "common/values/pairs.h"
+#include "common/values/text.h"
+
 namespace tuner {
 namespace {
 
@@ -112,22 +116,55 @@ absl::StatusOr<Values> ReadValues(const std::string& line) {
   return values;
 }
 
-}  // namespace
+absl::StatusOr<std::vector<Values>> ReadCsvCases(const std::string& text, const fs::path& path) {
+  ASSIGN_OR_RETURN(const CsvTable table, CsvTable::Parse(text, path));
+  std::vector<Values> cases;
+  for (const CsvTable::Row& row : table.rows()) {
+    Values& values = cases.emplace_back();
+    for (size_t i = 0; i < row.cells.size(); ++i) {
+      RETURN_IF_ERROR(
+          WithContext(Add(table.columns()[i], InferValue(row.cells[i]), values), path.native()));
+    }
+  }
+  if (cases.empty()) return BadInput("{} holds no case", path.native());
+  return cases;
+}
 
-absl::StatusOr<std::vector<CaseLine>> ReadCasesFile(const fs::path& path) {
-  ASSIGN_OR_RETURN(const std::string content, ReadFile(path, kMaxFileBytes));
-  const std::string text(WithoutBom(content));
+absl::StatusOr<std::vector<CaseLine>> ReadLines(
+    const std::string& text, const fs::path& path,
+    absl::StatusOr<Values> (*read)(const std::string&)) {
   std::vector<CaseLine> cases;
   int number = 0;
   for (const absl::string_view raw : absl::StrSplit(text, '\n')) {
     ++number;
     std::string line(absl::StripAsciiWhitespace(raw));
-    if (line.empty()) continue;
-    absl::StatusOr<Values> values = ReadValues(line);
+    if (line.empty() || line.starts_with('#')) continue;
+    absl::StatusOr<Values> values = read(line);
     RETURN_IF_ERROR(WithContext(values.status(), fmt::format("{}:{}", path.native(), number)));
     cases.push_back({number, std::move(line), *std::move(values)});
   }
   if (cases.empty()) return BadInput("{} holds no case", path.native());
+  return cases;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<CaseLine>> ReadCasesFile(const fs::path& path) {
+  ASSIGN_OR_RETURN(const std::string content, ReadFile(path, kMaxFileBytes));
+  return ReadLines(std::string(WithoutBom(content)), path, ReadValues);
+}
+
+absl::StatusOr<std::vector<Values>> ReadAskedCases(const fs::path& path) {
+  const absl::StatusOr<std::string> content = ReadFile(path, kMaxFileBytes);
+  if (!content.ok()) return BadInput("{}", MessageOf(content.status()));
+  const std::string text = ValidUtf8(WithoutBom(*content));
+  if (text.find_first_of("={") == std::string::npos) return ReadCsvCases(text, path);
+  ASSIGN_OR_RETURN(const std::vector<CaseLine> lines,
+                   ReadLines(text, path, [](const std::string& line) {
+                     return line.starts_with('{') ? ReadValues(line) : ParsePairs(line);
+                   }));
+  std::vector<Values> cases;
+  std::ranges::transform(lines, std::back_inserter(cases), &CaseLine::values);
   return cases;
 }
 

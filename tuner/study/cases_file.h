@@ -16,7 +16,11 @@ struct CaseLine {
   Values values;
 };
 
-// One for each line that is not blank. Errors name the file and the line.
+// One for each line that is not blank or a '#' comment. Errors name the file and the line.
 absl::StatusOr<std::vector<CaseLine>> ReadCasesFile(const fs::path& path);
+
+// The same for cases that are asked about, which may also be lines of `name=value` pairs, or CSV
+// with the names in its header.
+absl::StatusOr<std::vector<Values>> ReadAskedCases(const fs::path& path);
 
 }  // namespace tuner

@@ -1,0 +1,70 @@
+"""`tuner recheck` after a new toolchain or revision."""
+
+from shapes import cases, tune
+
+STUDY = cases("m=32", "m=1024") + 'toolchain { command: "cat $NOTES/compiler" }'
+MEASURE = (
+    "echo time_us=$(( (m + tile - 1) / tile * (tile + 8) * $(cat $NOTES/$tile || echo 100) / 100 ))"
+)
+
+
+def tuned(bench):
+    (bench.notes / "compiler").write_text("1.0")
+    tune(bench, STUDY, measure=MEASURE, check="[ ! -e $NOTES/wrong-$tile ]")
+
+
+def regressed(result):
+    return [one["case"]["m"] for one in result["cases"] if one["regressed"]]
+
+
+def test_a_new_toolchain_makes_results_stale_until_they_are_rechecked(bench):
+    tuned(bench)
+    (bench.notes / "compiler").write_text("2.0")
+    (bench.notes / "128").write_text("110")
+    assert regressed(bench.json("recheck", "config.pb", "--case", "m=32")) == []
+    assert [bench.best(case)["stale"] for case in ("m=32", "m=1024", "m=900")] == [
+        False,
+        True,
+        True,
+    ]
+    assert "--allow-stale" in bench.run("export", "toy", "--json", status=1).stderr
+    assert [row["stale"] for row in bench.json("export", "toy", "--allow-stale")["cases"]] == [
+        False,
+        True,
+    ]
+
+    # It stays a regression however often it is asked.
+    for _ in range(2):
+        result = bench.json("recheck", "config.pb", status=1)
+        assert regressed(result) == [1024]
+        assert (result["cases"][1]["before_time_us"], result["cases"][1]["time_us"]) == (1088, 1196)
+    assert "+9.9%" in bench.run("recheck", "config.pb", "--threshold", 15).stdout
+    best = bench.best("m=1024")
+    assert (best["stale"], best["time_us"], best["confirmed"]) == (False, 1196, True)
+    assert {trial["purpose"] for trial in bench.trials() if trial["toolchain"] == "2.0"} == {
+        "recheck"
+    }
+
+    bench.search()
+    assert bench.best("m=1024")["config"] == {"tile": 64}
+    assert regressed(bench.json("recheck", "config.pb")) == []
+
+
+def test_a_winner_that_is_now_wrong_fails_the_recheck_and_is_served_no_more(bench):
+    tuned(bench)
+    bench.write("kernel.c", "a new revision")
+    (bench.notes / "wrong-128").touch()
+    assert bench.json("recheck", "config.pb", status=1)["cases"][1]["outcome"] == "wrong_result"
+    assert bench.best("m=1024")["config"] == {"tile": 16}
+    assert regressed(bench.json("recheck", "config.pb", status=1)) == [1024]
+
+
+def test_imported_winners_become_verified(bench):
+    bench.study()
+    bench.run("recheck", "config.pb", status=1)
+    device = bench.json("space", "config.pb")["device"]
+    bench.write("../sheet.csv", "x,time_us\n4,0.1\n7,0.2\n")
+    bench.run("import", "../sheet.csv", "--name", "toy", "--device", device)
+    assert bench.json("recheck", "config.pb")["cases"][0]["before_time_us"] is None
+    best = bench.best()
+    assert (best["config"], best["time_us"], best["verified"]) == ({"x": 4}, 11, True)
