@@ -149,6 +149,7 @@ def shipped_matmul(bench):
 
     applied = bench.folder / "applied"
     winner = bench.json("apply", "config.pb", "--case", shapes[-1], "--output", applied)["config"]
+    assert not bench.json("best", "matmul", shapes[-1], "--study", applied)["stale"]
     pairs = [
         f"{name}={','.join(map(str, value)) if isinstance(value, list) else value}"
         for name, value in winner.items()
@@ -157,7 +158,6 @@ def shipped_matmul(bench):
     ours, theirs = _median_times(
         [build(applied, "driver"), f"{kept}/driver"], re.findall(r"\d+", shapes[-1])
     )
-    assert not bench.json("best", "matmul", shapes[-1], "--study", applied)["stale"]
     print(
         f"the applied source passes its check, and takes {ours / theirs:.2f} of the winner's time"
     )
