@@ -411,7 +411,9 @@ def test_a_search_starts_from_what_was_imported(bench):
 
 
 def kept(bench, name, *keys):
-    return collections.Counter(json.dumps([t[key] for key in keys]) for t in trials_of(bench, name))
+    return collections.Counter(
+        json.dumps([t.get(key) for key in keys]) for t in trials_of(bench, name)
+    )
 
 
 def test_our_own_table_of_trials_comes_back(bench):
@@ -430,3 +432,47 @@ def test_importing_into_a_server(bench):
     assert take(bench, SHEET, *server.flags)["trials_added"] == 3
     assert take(bench, SHEET, *server.flags)["trials_added"] == 0
     assert bench.best("m=64", *server.flags)["time_us"] == 250
+
+
+def exported(bench, name, form, *flags):
+    bench.run("export", name, "--format", form, "--output", f"../{name}.{form}", *flags)
+    return (bench.folder / f"{name}.{form}").read_text()
+
+
+def test_t4_export_then_import_loses_nothing(bench):
+    search_typed_study(bench)
+    text = exported(bench, "toy", "t4")
+    assert exported(bench, "toy", "t4") == text
+    file = json.loads(text)
+    assert (file["metadata"]["study"], file["schema_version"]) == ("toy", "1.0.0")
+    assert {result["invalidity"] for result in file["results"]} == {"correct", "correctness"}
+    for result in file["results"]:
+        assert isinstance(result["times"]["runtimes"], list) and result["configuration"]
+        assert type(result["correctness"]) is int
+
+    assert take(bench, text)["trials_added"] == 0
+    take(bench, text, name="copy")
+    keys = ("case", "config", "outcome", "time_us", "samples_us", "metrics", "verified", "device")
+    keys += ("reason", "label", "baseline", "finished")
+    assert kept(bench, "copy", *keys) == kept(bench, "toy", *keys)
+    assert bench.json("best", "copy", "rows=8", "dtype=fp16")["config"] == {"x": 2, **TYPED}
+
+
+def test_every_outcome_survives_t4(bench):
+    outcomes = "ok build_failed build_timeout wrong_result run_failed run_timeout too_slow"
+    outcomes += " profiler_failed runner_lost build_killed set_aside host_fault"
+    lines = [f"{x},{x + 0.1},{outcome}" for x, outcome in enumerate(outcomes.split())]
+    report = take(bench, "\n".join(["x,time_us,outcome", *lines]))
+    assert list(report["outcomes"]) == outcomes.split()
+    take(bench, exported(bench, "toy", "t4", "--allow-unverified"), name="copy")
+    assert rows(bench, "copy") == rows(bench)
+
+
+def test_our_own_table_of_winners_comes_back(bench):
+    take(bench, "width,tile,time_us\n8,1,5\n8,2,4\n16,1,7\n", "--case-columns", "width")
+    table = exported(bench, "toy", "csv", "--allow-unverified")
+    assert take(bench, table)["trials_added"] == 0
+    file = bench.write("winners.csv", table)
+    assert "--case-columns" in bench.run("import", file, "--name", "copy", status=2).stderr
+    take(bench, table, "--case-columns", "width", name="copy")
+    assert rows(bench, "copy") == rows(bench)[1:]
