@@ -84,4 +84,5 @@ tuner_part(tuner_serve
   PRIVATE proto_answers_service tuner_answers)
 
 add_subdirectory(advice)
+add_subdirectory(report)
 add_subdirectory(cli)

@@ -85,6 +85,20 @@ def importing(bench):
     print(f"18,000 rows: {first:.2f} s, and {again:.2f} s to find them all stored")
 
 
+def report(bench):
+    for cases in (1, 32, 1000):
+        database = bench.folder / str(cases)
+        trials = -(-10_000 // cases)
+        fill = [BUILD / "tests/bin/fill_database", database, str(cases), str(trials)]
+        subprocess.run(fill, check=True)
+        for option, name in (("--output", "report.html"), ("--team-files", "team")):
+            path = bench.folder / f"{cases}-{name}"
+            arguments = ("report", "toy", "--db", database, option, path)
+            took = seconds(lambda arguments=arguments: bench.run(*arguments))
+            size = sum(file.stat().st_size for file in list(path.glob("*")) or [path])
+            print(f"{cases} cases of {trials} trials, {name}: {took:.1f} s, {size / 1e6:.1f} MB")
+
+
 def memory(bench):
     def peak_mib(*flags):
         command = ["/usr/bin/time", "-f", "%M", bench.program, "try", "config.pb", *flags]
@@ -126,6 +140,7 @@ BENCHMARKS = {
         lookup,
         shipped_matmul,
         importing,
+        report,
         memory,
         busy_devices,
         soak,

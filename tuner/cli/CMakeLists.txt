@@ -25,6 +25,8 @@ add_executable(tuner_program
   recheck_command.cc
   removal_commands.cc
   replay_command.cc
+  report_commands.cc
+  report_flags.cc
   retiming.cc
   search_command.cc
   serve_command.cc
@@ -43,7 +45,7 @@ file(GLOB flag_sources CONFIGURE_DEPENDS *flags.cc main.cc)
 set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -Og)
 target_link_libraries(tuner_program PRIVATE
   common_rpc runners_devices runners_process runners_profiles
-  tuner_advice
+  tuner_advice tuner_report
   tuner_answers tuner_apply tuner_export tuner_export_t4
   tuner_import tuner_init tuner_replay tuner_scheduler tuner_serve
   CLI11::CLI11 nlohmann_json::nlohmann_json)

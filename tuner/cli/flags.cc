@@ -87,4 +87,14 @@ void AddRunners(CLI::App& command, RunnerArguments& runners) {
       ->excludes(remote);
 }
 
+void AddReader(CLI::App& command, InspectArguments& arguments) {
+  command.add_option("--format", arguments.format, "A reader's name (default: by the files)");
+  AddRepeatable(command, "--kernel", arguments.kernels, "GLOB",
+                "The kernels of one call, whose times are summed; '*' is all");
+  command.add_option("--active-steps", arguments.active_steps, "Steps recorded (default: 5)")
+      ->check(Number(1));
+  command.add_option("--skip-calls", arguments.skip_calls, "Leave out the first calls")
+      ->check(Number(0));
+}
+
 }  // namespace tuner

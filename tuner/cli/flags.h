@@ -52,12 +52,14 @@ void AddStudyFile(CLI::App& command, std::string& file);
 void AddStudyName(CLI::App& command, std::string& name);
 void AddCases(CLI::App& command, std::vector<std::string>& cases);
 void AddRunners(CLI::App& command, RunnerArguments& runners);
+void AddReader(CLI::App& command, InspectArguments& arguments);
 
 // The groups of commands, each in its `*_flags.cc`.
 void AddTuningCommands(CommandTable& table);
 void AddAnswerCommands(CommandTable& table);
 void AddImportCommand(CommandTable& table);
 void AddAdviseCommand(CommandTable& table);
+void AddReportCommands(CommandTable& table);
 void AddDatabaseCommands(CommandTable& table);
 
 }  // namespace tuner

@@ -30,4 +30,7 @@ RunnerChoice ChooseRunners(const CommonArguments& common, const RunnerArguments&
 absl::StatusOr<Runners> ConnectRunners(const CommonArguments& common,
                                        const RunnerArguments& arguments, const Study& study);
 
+// The reader that the flags of `inspect` and `compare` describe.
+v1::Reader ReaderOf(const InspectArguments& arguments);
+
 }  // namespace tuner

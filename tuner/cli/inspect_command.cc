@@ -6,6 +6,7 @@
 #include "runners/devices/chips.h"
 #include "runners/profiles/profiler_files.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
 
@@ -143,17 +144,22 @@ bool IsNpuTable(const std::string& text) {
 
 }  // namespace
 
-absl::Status InspectCommand(const CommonArguments& common, const InspectArguments& arguments) {
-  if (std::error_code ignored; fs::is_regular_file(arguments.path, ignored)) {
-    const std::string text = ReadFile(arguments.path, kMaxNpuTableBytes).value_or("");
-    if (IsNpuTable(text)) return PrintNpuTable(arguments.path, text, common.json);
-  }
+v1::Reader ReaderOf(const InspectArguments& arguments) {
   v1::Reader reader;
   reader.set_format(ValidUtf8(arguments.format));
   for (const std::string& kernel : arguments.kernels) reader.add_kernels(ValidUtf8(kernel));
   if (arguments.active_steps) reader.set_active_steps(*arguments.active_steps);
   reader.set_skip_calls(arguments.skip_calls);
-  ASSIGN_OR_RETURN(const Inspection inspection, InspectProfile(arguments.path, reader));
+  return reader;
+}
+
+absl::Status InspectCommand(const CommonArguments& common, const InspectArguments& arguments) {
+  if (std::error_code ignored; fs::is_regular_file(arguments.path, ignored)) {
+    const std::string text = ReadFile(arguments.path, kMaxNpuTableBytes).value_or("");
+    if (IsNpuTable(text)) return PrintNpuTable(arguments.path, text, common.json);
+  }
+  ASSIGN_OR_RETURN(const Inspection inspection,
+                   InspectProfile(arguments.path, ReaderOf(arguments)));
   (common.json ? PrintAsJson : PrintAsText)(inspection);
   // With nothing asked for, a list of the kernels is an answer too.
   const absl::Status& untimed = inspection.duration_us.status();

@@ -28,6 +28,7 @@ class CommandLine {
     AddAnswerCommands(table_);
     AddImportCommand(table_);
     AddAdviseCommand(table_);
+    AddReportCommands(table_);
     AddDatabaseCommands(table_);
   }
 

@@ -93,13 +93,7 @@ void AddInspect(CommandTable& table) {
       "inspect", "Read a profiler's folder or file, or saved output of `npu-smi info`",
       "tuner inspect OPPROF_20260129172950_PNLLYTYKBIKUXXWZ --kernel 'Matmul*'", InspectCommand);
   command.add_option("PATH", arguments.path, "The folder or file")->required();
-  command.add_option("--format", arguments.format, "A reader's name (default: by the files)");
-  AddRepeatable(command, "--kernel", arguments.kernels, "GLOB",
-                "The kernels of one call, whose times are summed; '*' is all");
-  command.add_option("--active-steps", arguments.active_steps, "Steps recorded (default: 5)")
-      ->check(Number(1));
-  command.add_option("--skip-calls", arguments.skip_calls, "Leave out the first calls")
-      ->check(Number(0));
+  AddReader(command, arguments);
 }
 
 void AddReplay(CommandTable& table) {

@@ -1,0 +1,53 @@
+// The flags of the commands that write reports.
+#include "tuner/cli/flags.h"
+#include "tuner/cli/report_commands.h"
+
+namespace tuner {
+namespace {
+
+void AddDocument(CLI::App& command, DocumentArguments& document) {
+  command
+      .add_option("-o,--output", document.output,
+                  "A .md or .html file (default: Markdown on stdout)")
+      ->type_name("FILE");
+  command.add_option("--lang", document.language, "English or Chinese (default: en)")
+      ->transform(CLI::IsMember({"en", "zh"}, CLI::ignore_case));
+}
+
+void AddReport(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("report", "Write a study's report, or the files that Ascend teams hand in",
+                "tuner report matmul --output report.html --lang zh", ReportCommand);
+  AddStudyName(command, arguments.study);
+  AddDocument(command, arguments.document);
+  command
+      .add_option("--team-files", arguments.team_folder,
+                  "Write the profiler, baseline, optimisation and tiling reports here")
+      ->type_name("DIR");
+  command.add_option("--device", arguments.device_model, "Default: that of the newest search")
+      ->type_name("MODEL");
+  AddRepeatable(command, "--case", arguments.cases, "CASE",
+                "The cases to show in detail, by name or by values; the tables list all");
+}
+
+void AddCompare(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("compare", "Compare two profiler folders, two trials or two revisions",
+                "tuner compare OPPROF_before OPPROF_after", CompareCommand);
+  command.add_option("A", arguments.before, "Before: a path, or a trial's or revision's digits")
+      ->required();
+  command.add_option("B", arguments.after, "After")->required();
+  command.add_option("--study", arguments.study, "Look for the digits in this study alone")
+      ->type_name("NAME");
+  AddDocument(command, arguments.document);
+  AddReader(command, arguments.reader);
+}
+
+}  // namespace
+
+void AddReportCommands(CommandTable& table) {
+  AddReport(table);
+  AddCompare(table);
+}
+
+}  // namespace tuner

@@ -1,0 +1,145 @@
+#include "tuner/report/sections.h"
+
+#include <algorithm>
+
+#include "common/records/outcome.h"
+#include "common/status/suggest.h"
+#include "common/values/pairs.h"
+#include "store/service/store_client.h"
+#include "tuner/advice/bottlenecks.h"
+#include "tuner/source/patches.h"
+
+namespace tuner {
+namespace {
+
+constexpr size_t kShortIdDigits = 8;
+
+absl::StatusOr<std::vector<const CaseRecord*>> CasesInDetail(
+    const StudyRecord& study, const std::vector<std::string>& selectors) {
+  const auto matches = [](const CaseRecord& one, const std::string& selector) {
+    const absl::StatusOr<Values> wanted = ParsePairs(selector);
+    return one.name == selector || (wanted.ok() && one.values.Includes(*wanted));
+  };
+  std::vector<const CaseRecord*> chosen;
+  std::vector<std::string> labels;
+  for (const CaseRecord& one : study.cases) {
+    labels.push_back(one.Label());
+    const bool wanted =
+        selectors.empty()
+            ? chosen.size() < ReportSections::kMostInDetail
+            : std::ranges::any_of(selectors, [&](auto& text) { return matches(one, text); });
+    if (wanted && !one.keys.empty()) chosen.push_back(&one);
+  }
+  for (const std::string& text : selectors) {
+    if (std::ranges::none_of(study.cases, [&](auto& one) { return matches(one, text); })) {
+      return BadInput("study '{}' has no case '{}'; its first is '{}'{}", study.name, text,
+                      labels.front(), DidYouMean(text, labels));
+    }
+  }
+  return chosen;
+}
+
+std::string PatchDescription(const v1::Study& study, const std::string& name, const Value& value) {
+  for (const v1::Parameter& parameter : study.parameters()) {
+    if (parameter.name() != name) continue;
+    if (value == Value(true)) return parameter.patch().description();
+    for (const v1::Patch& patch : parameter.patches()) {
+      if (PatchName(patch) == ToText(value)) return patch.description();
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+absl::StatusOr<ReportSections> ReportSections::Create(const StoreClient& store,
+                                                      const StudyRecord& study, Language language,
+                                                      const std::vector<std::string>& selectors) {
+  ReportSections sections;
+  sections.study_ = &study;
+  ASSIGN_OR_RETURN(const auto chosen, CasesInDetail(study, selectors));
+  ASSIGN_OR_RETURN(sections.say_, Phrases::Load(language));
+  ASSIGN_OR_RETURN(const Rulebook rules, Rulebook::Load(language));
+  for (const CaseRecord& one : study.cases) {
+    ASSIGN_OR_RETURN(sections.findings_after_.emplace_back(),
+                     JudgeReading(store, rules, study, one, one.after.value_or(Reading())));
+    if (!sections.example_.id().empty() || !one.after || !one.after->typical) continue;
+    ASSIGN_OR_RETURN(const v1::LoggedTrial logged,
+                     store.GetTrial(study.name, one.after->typical->id()));
+    sections.example_ = logged.trial();
+    sections.example_log_ = logged.log();
+  }
+  for (const CaseRecord* one : chosen) {
+    Detail detail{.record = one, .importance = ImportanceOf(*one->searched)};
+    ASSIGN_OR_RETURN(detail.findings_before,
+                     JudgeReading(store, rules, study, *one, one->before.value_or(Reading())));
+    if (one->after) detail.code_change = CodeChangeOf(store, study, *one);
+    sections.details_.push_back(std::move(detail));
+  }
+  return sections;
+}
+
+std::vector<Finding> ReportSections::FindingsOf(const CaseRecord& one) const {
+  return RankFindings(findings_after_[one.index]);
+}
+
+Document ReportSections::WholeReport(bool as_page) const {
+  Document document{.title = say_("title_report", {{"name", study_->name}})};
+  AddConclusion(document);
+  AddSetup(document);
+  AddReference(document, &CaseRecord::after);
+  AddBeforeAndAfter(document);
+  AddCases(document, as_page);
+  AddFailures(document, as_page);
+  if (as_page) AddTrials(document);
+  return document;
+}
+
+Prose ReportSections::NameOfCase(const CaseRecord& one) const {
+  return one.Label().empty() ? Prose(study_->name) : Prose(one.Label());
+}
+
+Prose ReportSections::DescribeChange(const Values& from, const Values& to) const {
+  std::vector<Prose> changes;
+  for (const auto& [name, value] : to) {
+    const Value* old = from.Find(name);
+    if (old != nullptr && CanonicalText(*old) == CanonicalText(value)) continue;
+    Prose change = old == nullptr ? FormatPairs({{name, value}})
+                                  : fmt::format("{}: {} → {}", name, ToText(*old), ToText(value));
+    const std::string described = PatchDescription(study_->current.study(), name, value);
+    if (!described.empty()) change += say_("aside", {{"text", described}});
+    changes.push_back(change);
+  }
+  return Prose::Join(changes, from.empty() ? " " : say_("separator"));
+}
+
+Prose ReportSections::DescribeFinding(const Finding& finding) const {
+  return Prose::Join(
+      {say_("sentence", {{"text", finding.title}}), finding.evidence, finding.advice, finding.test},
+      say_("space"));
+}
+
+std::string TimeOfTrial(const v1::Trial& trial) {
+  const bool was_cut = trial.outcome() == v1::OUTCOME_TOO_SLOW;
+  if (!IsUsableTime(trial.time_us()) || (trial.outcome() != v1::OUTCOME_OK && !was_cut)) {
+    return kMissing;
+  }
+  return (was_cut ? "> " : "") + Decimals(trial.time_us());
+}
+
+std::optional<double> TimeOfReading(const std::optional<Reading>& reading) {
+  return reading ? reading->time_us : std::nullopt;
+}
+
+void AppendValues(const WireValues& values, const std::vector<std::string>& parameters,
+                  std::vector<Prose>& row) {
+  const Values configuration = FromWire(values);
+  for (const std::string& name : parameters) {
+    const Value* value = configuration.Find(name);
+    row.emplace_back(value == nullptr ? kMissing : ToText(*value));
+  }
+}
+
+std::string ShortId(const std::string& id) { return id.substr(0, kShortIdDigits); }
+
+}  // namespace tuner

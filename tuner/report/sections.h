@@ -1,0 +1,107 @@
+// The sections that `tuner report` and the team files are made of. Each Add method appends one.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/values/wire.h"
+#include "tuner/report/case_analysis.h"
+#include "tuner/report/phrases.h"
+
+namespace tuner {
+
+// The baseline or the result.
+using CaseSide = std::optional<Reading> CaseRecord::*;
+
+// The store and the study must outlive it.
+class ReportSections {
+ public:
+  // The most cases that get a section of their own, unless some are chosen.
+  static constexpr size_t kMostInDetail = 32;
+
+  // `selectors` choose the cases that get a section of their own, as `search --case` does.
+  static absl::StatusOr<ReportSections> Create(const StoreClient& store, const StudyRecord& study,
+                                               Language language,
+                                               const std::vector<std::string>& selectors);
+
+  const StudyRecord& study() const { return *study_; }
+  const Phrases& phrases() const { return say_; }
+  // What was found in the result of a case, the greatest expected gain first.
+  std::vector<Finding> FindingsOf(const CaseRecord& one) const;
+
+  // The whole of `tuner report`. Charts and the table of trials are for a page alone.
+  Document WholeReport(bool as_page) const;
+
+  // Over all cases: summary_sections.cc.
+  void AddConclusion(Document& document) const;
+  void AddSetup(Document& document) const;
+  void AddReference(Document& document, CaseSide side) const;
+  void AddBeforeAndAfter(Document& document) const;
+  void AddFailures(Document& document, bool as_page) const;
+  void AddTrials(Document& document) const;
+
+  // A section for each case in detail: case_sections.cc.
+  void AddBaselines(Document& document) const;
+  void AddCases(Document& document, bool as_page) const;
+
+  // "case_003", or its values.
+  Prose NameOfCase(const CaseRecord& one) const;
+  // "tile_m: 64 → 128", or "tile_m=128" where `from` lacks it, with the description of a patch that
+  // is switched on.
+  Prose DescribeChange(const Values& from, const Values& to) const;
+  Prose DescribeFinding(const Finding& finding) const;
+  // How its result stands against its baseline, and what must be known before trusting it.
+  Prose VerdictOf(const CaseRecord& one) const;
+  // How to get the reference timed.
+  Prose MissingReference() const;
+
+ private:
+  struct Detail {
+    const CaseRecord* record = nullptr;
+    std::vector<Finding> findings_before;
+    std::optional<Importance> importance;
+    absl::StatusOr<std::string> code_change = "";
+  };
+
+  ReportSections() = default;
+
+  Prose ConcludeGain() const;
+  Prose ConcludeReference(CaseSide side) const;
+  Prose ConcludeSearch() const;
+  std::vector<Prose> Caveats() const;
+  Prose DescribeSchedule() const;
+
+  void AddCaseHeading(Document& document, const CaseRecord& one) const;
+  void AddLeftOut(Document& document) const;
+  void AddConfigurations(Document& document, const CaseRecord& one) const;
+  void AddRounds(Document& document, const CaseRecord& one) const;
+  void AddSearchCharts(Document& document, const Detail& detail) const;
+  void AddImportance(Document& document, const Detail& detail, bool as_page) const;
+  void AddMetrics(Document& document, const CaseRecord& one, bool with_after, bool as_page) const;
+  void AddBottlenecks(Document& document, const Prose& heading,
+                      const std::vector<Finding>& findings) const;
+  void AddCode(Document& document, const Detail& detail) const;
+
+  const StudyRecord* study_ = nullptr;
+  Phrases say_;
+  // By the case's index.
+  std::vector<std::vector<Finding>> findings_after_;
+  std::vector<Detail> details_;
+  // A successful trial of the first result, with its samples and its log.
+  v1::Trial example_;
+  std::string example_log_;
+};
+
+// Its time, "> time" if it was cut short, or else missing.
+std::string TimeOfTrial(const v1::Trial& trial);
+// The time of a reading that may be absent.
+std::optional<double> TimeOfReading(const std::optional<Reading>& reading);
+// A cell for each of `parameters`.
+void AppendValues(const WireValues& values, const std::vector<std::string>& parameters,
+                  std::vector<Prose>& row);
+// The first digits of a revision or a trial's id, which commands take for the whole.
+std::string ShortId(const std::string& id);
+
+}  // namespace tuner

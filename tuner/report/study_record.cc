@@ -1,0 +1,293 @@
+#include "tuner/report/study_record.h"
+
+#include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "common/records/outcome.h"
+#include "common/records/standing.h"
+#include "common/values/pairs.h"
+#include "common/values/wire.h"
+#include "search/selection/rounds.h"
+#include "tuner/answers/best.h"
+
+namespace tuner {
+namespace {
+
+bool IsTimed(const v1::Trial* trial) {
+  return trial->outcome() == v1::OUTCOME_OK && IsUsableTime(trial->time_us());
+}
+
+bool IsCurrent(const StudyRecord& study, const v1::Key& key) {
+  return key.revision() == study.current.revision() && key.toolchain() == study.current.toolchain();
+}
+
+bool Has(const KeyRecord& key, v1::Purpose purpose) {
+  return std::ranges::count(key.trials, purpose, &v1::Trial::purpose) > 0;
+}
+
+KeyRecord* FindKey(CaseRecord& one, const v1::Key& key) {
+  const auto found = std::ranges::find_if(one.keys, [&](const KeyRecord& known) {
+    return known.key.revision() == key.revision() && known.key.toolchain() == key.toolchain();
+  });
+  return found == one.keys.end() ? nullptr : &*found;
+}
+
+void SortIntoCases(StudyRecord& study) {
+  std::map<std::string, CaseRecord*> by_identity;
+  const auto case_of = [&](const Values& values) -> CaseRecord& {
+    CaseRecord*& known = by_identity[values.Identity()];
+    if (known == nullptr) {
+      known = &study.cases.emplace_back(CaseRecord{.index = study.cases.size(), .values = values});
+    }
+    return *known;
+  };
+  for (const v1::Case& written : study.current.study().cases()) {
+    CaseRecord& one = case_of(ParsePairs(written.values()).value_or(Values()));
+    one.name = written.name();
+    one.regression_only = written.regression_only();
+  }
+  for (const v1::Trial& trial : study.trials) {
+    CaseRecord& one = case_of(FromWire(trial.key().case_values()));
+    KeyRecord* key = FindKey(one, trial.key());
+    (key != nullptr ? *key : one.keys.emplace_back(KeyRecord{.key = trial.key()})).Add(trial);
+  }
+  if (study.cases.empty()) case_of({});
+}
+
+// Rounds side by side are better evidence than timings that were taken at any time.
+Reading ReadingOf(const KeyRecord& key, const v1::Verdict::Finalist& finalist) {
+  Reading reading = key.ReadingOf(FromWire(finalist.configuration()));
+  if (finalist.outcome() != v1::OUTCOME_OK) {
+    reading.time_us.reset();
+    reading.outcome = finalist.outcome();
+  } else if (!finalist.round_times_us().empty()) {
+    reading.rounds_us.assign(finalist.round_times_us().begin(), finalist.round_times_us().end());
+    // One that has failed since stays failed, but a baseline is the yardstick all the same.
+    if (reading.time_us || finalist.baseline()) reading.time_us = Median(reading.rounds_us);
+  }
+  return reading;
+}
+
+void TakeVerdict(const StudyRecord& study, const v1::Verdict& verdict, CaseRecord& one) {
+  if (IsUsableTime(verdict.reference_time_us())) one.reference_us = verdict.reference_time_us();
+  const auto search = std::ranges::find(study.searches, verdict.search_id(), &v1::Search::id);
+  const bool is_recheck =
+      search != study.searches.end() && search->purpose() == v1::PURPOSE_RECHECK;
+  for (const v1::Verdict::Finalist& finalist : verdict.finalists()) {
+    const Reading reading = ReadingOf(*one.answered, finalist);
+    const bool won = reading.configuration == one.after->configuration;
+    if (won) one.after->rounds_us = reading.rounds_us;
+    if (finalist.baseline()) {
+      one.before = reading;
+    } else if (one.regression_only || (is_recheck && !won)) {
+      one.also_checked.push_back(reading);
+    }
+  }
+  if (!one.regression_only || one.also_checked.empty()) return;
+  const auto worst = std::ranges::max_element(one.also_checked, {}, [](const Reading& reading) {
+    return reading.time_us.value_or(std::numeric_limits<double>::infinity());
+  });
+  one.after = *worst;
+  one.also_checked.erase(worst);
+}
+
+absl::Status Settle(const StoreClient& store, const StudyRecord& study, CaseRecord& one) {
+  if (one.keys.empty()) return absl::OkStatus();
+  absl::StatusOr<Answer> answer = FindBest(
+      store, {.study = study.name, .case_values = one.values, .device_model = study.device_model});
+  if (!answer.ok() && !absl::IsNotFound(answer.status())) return answer.status();
+  // An inferred answer has no time, and a search may have written a new key meanwhile.
+  if (answer.ok() && IsUsableTime(answer->choice.time_us)) {
+    one.answered = FindKey(one, answer->key);
+  }
+  const bool has_answer = one.answered != nullptr;
+  if (!has_answer) {
+    one.answered = &*std::ranges::max_element(one.keys, {}, [&](const KeyRecord& key) {
+      return std::pair(IsCurrent(study, key.key), key.trials.back()->finished_unix_us());
+    });
+  }
+  const KeyRecord& key = *one.answered;
+  one.searched = &key;
+  if (Has(key, v1::PURPOSE_RECHECK) && !Has(key, v1::PURPOSE_SEARCH)) {
+    for (const KeyRecord& other : one.keys) {
+      if (Has(other, v1::PURPOSE_SEARCH)) one.searched = &other;
+    }
+  }
+  one.stale = !IsCurrent(study, key.key);
+  one.reference_us = key.ReferenceUs();
+  if (key.baseline) one.before = key.ReadingOf(*key.baseline);
+  if (!has_answer) return absl::OkStatus();
+
+  const Choice& choice = answer->choice;
+  one.after = key.ReadingOf(choice.configuration);
+  one.after->time_us = choice.time_us;
+  one.after->checked = choice.verified;
+  one.imported = one.after->typical && one.after->typical->purpose() == v1::PURPOSE_IMPORT;
+  if (choice.verdict) TakeVerdict(study, *choice.verdict, one);
+  return absl::OkStatus();
+}
+
+absl::Status ChooseModel(const StoreClient& store, StudyRecord& study) {
+  v1::ListKeysRequest request;
+  request.set_study(study.name);
+  ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> keys, store.ListKeys(request));
+  std::set<std::string> models;
+  for (const v1::KeySummary& summary : keys) models.insert(summary.key().device_model());
+  ASSIGN_OR_RETURN(const auto search, CurrentSearch(store, study.name, study.device_model));
+  if (search) {
+    study.current = *search;
+    study.device_model = search->device_model();
+  } else if (study.device_model.empty() && !models.empty()) {
+    study.device_model = *models.begin();
+  } else if (!models.contains(study.device_model)) {
+    return BadInput("study '{}' has no trials on '{}'; it has '{}'", study.name, study.device_model,
+                    absl::StrJoin(models, "', '"));
+  }
+  models.erase(study.device_model);
+  study.other_models.assign(models.begin(), models.end());
+  return absl::OkStatus();
+}
+
+bool NamesDtype(const std::string& name) { return absl::EndsWithIgnoreCase(name, "dtype"); }
+
+}  // namespace
+
+void KeyRecord::Add(const v1::Trial& trial) {
+  trials.push_back(&trial);
+  if (trial.purpose() == v1::PURPOSE_REFERENCE) return;
+  const Values configuration = FromWire(trial.configuration());
+  if (trial.baseline()) baseline = configuration;
+  Tried& one = tried[configuration.Identity()];
+  const auto ends = [](const v1::Trial* attempt) {
+    return JudgesConfiguration(attempt->outcome()) || attempt->outcome() == v1::OUTCOME_SET_ASIDE;
+  };
+  if (ends(&trial) && std::ranges::none_of(one.trials, ends)) firsts.push_back(&trial);
+  one.trials.push_back(&trial);
+  if (AffectsStanding(trial)) AddToStanding(trial, one.standing);
+}
+
+Reading KeyRecord::ReadingOf(const Values& configuration) const {
+  Reading reading{.configuration = configuration};
+  const auto found = tried.find(configuration.Identity());
+  if (found == tried.end()) return reading;
+  const auto& [standing, own] = found->second;
+  reading.checked = standing.checked();
+  if (MayBeAnswer(standing)) reading.time_us = TimeOf(standing);
+  reading.outcome = standing.failed_check()                         ? v1::OUTCOME_WRONG_RESULT
+                    : standing.outcome() == v1::OUTCOME_UNSPECIFIED ? own.back()->outcome()
+                                                                    : standing.outcome();
+  std::vector<const v1::Trial*> timed;
+  std::ranges::copy_if(own, std::back_inserter(timed), IsTimed);
+  const auto lacks_metrics = [](const v1::Trial* trial) { return trial->metrics().empty(); };
+  if (!std::ranges::all_of(timed, lacks_metrics)) std::erase_if(timed, lacks_metrics);
+  std::ranges::stable_sort(timed, {}, &v1::Trial::time_us);
+  if (!timed.empty()) reading.typical = timed[timed.size() / 2];
+  return reading;
+}
+
+std::optional<double> KeyRecord::ReferenceUs() const {
+  std::vector<double> times_us;
+  for (const v1::Trial* trial : trials) {
+    if (trial->purpose() == v1::PURPOSE_REFERENCE && IsTimed(trial)) {
+      times_us.push_back(trial->time_us());
+    }
+  }
+  return times_us.empty() ? std::nullopt : std::optional(Median(times_us));
+}
+
+std::string CaseRecord::Label() const { return name.empty() ? FormatPairs(values) : name; }
+
+bool CaseRecord::kept_baseline() const {
+  return before && after && before->configuration == after->configuration;
+}
+
+absl::StatusOr<std::unique_ptr<StudyRecord>> StudyRecord::Load(const StoreClient& store,
+                                                               const std::string& name,
+                                                               const std::string& device_model) {
+  RETURN_IF_ERROR(RequireStudy(store, name));
+  auto study = std::make_unique<StudyRecord>();
+  study->name = name;
+  study->device_model = device_model;
+  RETURN_IF_ERROR(ChooseModel(store, *study));
+  v1::ListSearchesRequest searches;
+  searches.set_study(name);
+  searches.set_device_model(study->device_model);
+  ASSIGN_OR_RETURN(study->searches, store.ListSearches(searches));
+  v1::ListTrialsRequest trials;
+  trials.set_study(name);
+  RETURN_IF_ERROR(store.ForEachTrial(trials, [&](const v1::Trial& trial) {
+    if (trial.key().device_model() == study->device_model) study->trials.push_back(trial);
+  }));
+  SortIntoCases(*study);
+  for (CaseRecord& one : study->cases) RETURN_IF_ERROR(Settle(store, *study, one));
+  return study;
+}
+
+const v1::Search& StudyRecord::SearchOf(const v1::Trial& trial) const {
+  const auto found = std::ranges::find(searches, trial.search_id(), &v1::Search::id);
+  return found == searches.end() ? current : *found;
+}
+
+const v1::Search& StudyRecord::SearchOf(const KeyRecord& key) const {
+  const auto found = std::ranges::find(searches, key.key.revision(), &v1::Search::revision);
+  return found == searches.end() ? current : *found;
+}
+
+std::string StudyRecord::SearchCommand(const CaseRecord* only) const {
+  const auto search = std::ranges::find(searches, v1::PURPOSE_SEARCH, &v1::Search::purpose);
+  std::string command = search == searches.end() ? "" : TypedCommand(*search);
+  if (command.empty()) {
+    const auto& typed = current.command_line();
+    const bool names_file = typed.size() > 2 && typed[1] == "try" && !typed[2].starts_with('-');
+    command = "tuner search " + (names_file ? ShellWord(typed[2]) : "FILE");
+  }
+  // A case that the study no longer has cannot be named.
+  if (only != nullptr && cases.size() > 1 &&
+      std::cmp_less(only->index, current.study().cases_size()))
+    command += " --case " + ShellWord(only->Label());
+  return command;
+}
+
+std::vector<std::string> StudyRecord::ParametersOf(const std::vector<const v1::Trial*>& trials) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const v1::Trial* trial : trials) {
+    for (const v1::NamedValue& value : trial->configuration()) {
+      if (seen.insert(value.name()).second) names.push_back(value.name());
+    }
+  }
+  return names;
+}
+
+std::string TypedCommand(const v1::Search& search) {
+  std::string command;
+  for (const std::string& word : search.command_line()) {
+    command += command.empty() ? "tuner" : " " + ShellWord(word);
+  }
+  return command;
+}
+
+std::string ShapeOf(const Values& case_values) {
+  std::vector<std::string> tensors;
+  Values others;
+  for (const auto& [name, value] : case_values) {
+    if (absl::EndsWithIgnoreCase(name, "shape") || absl::EndsWithIgnoreCase(name, "shapes")) {
+      tensors.push_back("[" + ToText(value) + "]");
+    } else if (!NamesDtype(name)) {
+      others.Set(name, value);
+    }
+  }
+  return tensors.empty() ? FormatPairs(others) : absl::StrJoin(tensors, ", ");
+}
+
+std::string DtypeOf(const Values& case_values) {
+  if (const Value* dtype = case_values.Find("dtype")) return ToText(*dtype);
+  const auto found = std::ranges::find_if(case_values, NamesDtype, &Values::Entry::name);
+  return found == case_values.end() ? "" : ToText(found->value);
+}
+
+}  // namespace tuner
