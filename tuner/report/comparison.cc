@@ -9,7 +9,8 @@
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "tuner/answers/best.h"
+#include "search/selection/answer.h"
+#include "tuner/answers/catalogue.h"
 #include "tuner/report/study_record.h"
 
 namespace tuner {

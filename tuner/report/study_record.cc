@@ -12,7 +12,7 @@
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
 #include "search/selection/rounds.h"
-#include "tuner/answers/best.h"
+#include "tuner/answers/answer.h"
 
 namespace tuner {
 namespace {
@@ -95,15 +95,14 @@ void TakeVerdict(const StudyRecord& study, const v1::Verdict& verdict, CaseRecor
   one.also_checked.erase(worst);
 }
 
-absl::Status Settle(const StoreClient& store, const StudyRecord& study, CaseRecord& one) {
+absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRecord& one) {
   if (one.keys.empty()) return absl::OkStatus();
-  absl::StatusOr<Answer> answer = FindBest(
-      store, {.study = study.name, .case_values = one.values, .device_model = study.device_model});
+  const Catalogue::Case* tuned = catalogue.Find(one.values);
+  const absl::StatusOr<Answer> answer =
+      tuned == nullptr ? NotFound("it was deleted meanwhile") : ExactAnswer(catalogue, *tuned);
   if (!answer.ok() && !absl::IsNotFound(answer.status())) return answer.status();
-  // An inferred answer has no time, and a search may have written a new key meanwhile.
-  if (answer.ok() && IsUsableTime(answer->choice.time_us)) {
-    one.answered = FindKey(one, answer->key);
-  }
+  // Null if a search has written a new key since the trials were read.
+  if (answer.ok()) one.answered = FindKey(one, answer->key);
   const bool has_answer = one.answered != nullptr;
   if (!has_answer) {
     one.answered = &*std::ranges::max_element(one.keys, {}, [&](const KeyRecord& key) {
@@ -223,7 +222,9 @@ absl::StatusOr<std::unique_ptr<StudyRecord>> StudyRecord::Load(const StoreClient
     if (trial.key().device_model() == study->device_model) study->trials.push_back(trial);
   }));
   SortIntoCases(*study);
-  for (CaseRecord& one : study->cases) RETURN_IF_ERROR(Settle(store, *study, one));
+  if (study->trials.empty()) return study;
+  ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(store, {name, study->device_model}));
+  for (CaseRecord& one : study->cases) RETURN_IF_ERROR(Settle(catalogue, *study, one));
   return study;
 }
 
