@@ -22,12 +22,16 @@ LOOKUPS = """
 int main() {
   std::mt19937 random(1);
   std::vector<toy_tuned::Case> cases(1000);
-  for (auto& one : cases) one = {random() % 8000 + 1L, random() % 8000 + 1L, random() % 8000 + 1L, "fp16"};
+  std::uniform_int_distribution<long> size(1, 8000);
+  for (auto& one : cases) one = {size(random), size(random), size(random), "fp16"};
   long sum = 0;
   const auto start = std::chrono::steady_clock::now();
-  for (int round = 0; round < 1000; ++round) for (const auto& one : cases) sum += toy_tuned::lookup(one);
+  for (int round = 0; round < 1000; ++round) {
+    for (const auto& one : cases) sum += toy_tuned::lookup(one);
+  }
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  std::printf("%.0f ns a lookup among %zu cases (%ld)\\n", 1e3 * taken.count(), toy_tuned::table().size(), sum);
+  std::printf("%.0f ns among %zu cases\\n", 1e3 * taken.count(), toy_tuned::table().size());
+  return sum < 0;
 }
 """
 
@@ -48,9 +52,8 @@ def query(bench):
     tiny = statistics.median(times[questions[0]])
     for (name, case), each in times.items():
         taken = statistics.median(each)
-        print(
-            f"{name}, {'exact' if case == 'm=16' else 'inferred'}: {taken:.0f} ms, {taken / tiny:.2f} times"
-        )
+        match = "exact" if case == "m=16" else "inferred"
+        print(f"{name}, {match}: {taken:.0f} ms, {taken / tiny:.2f} times")
 
 
 def lookup(bench):
@@ -67,7 +70,7 @@ def lookup(bench):
     bench.run("export", "toy", "--output", "tuned.h")
     bench.write("main.cc", LOOKUPS)
     subprocess.run(
-        "g++ -std=c++17 -O2 -w main.cc && ./a.out", shell=True, cwd=bench.source, check=True
+        "g++ -std=c++17 -O2 main.cc && ./a.out", shell=True, cwd=bench.source, check=True
     )
 
 
@@ -79,14 +82,15 @@ def _search_recording(bench, recording, case, database):
         "".join(f"{key} time_us={1e3 * ms}\n" for key, ms in timed.items())
     )
     bench.study(
-        f'cases {{ values: "{case}" }} constraints: {quoted(RECORDED)} check {{ pass_pattern: "time_us" }}',
+        f'cases {{ values: "{case}" }} constraints: {quoted(RECORDED)}'
+        ' check { pass_pattern: "time_us" }',
         space="".join(
             f'parameters {{ name: "{name}" ints: {recording["tune_params"][name]} }}'
             for name in names
         ),
         baseline="",
         check=None,
-        measure=f'set -o pipefail; grep -m1 "^{",".join("$" + name for name in names)} " $NOTES/times | cut -d" " -f2',
+        measure=f'set -o pipefail; grep -m1 "^${",$".join(names)} " $NOTES/times | cut -d" " -f2',
     )
     bench.search("--db", database, "--seed", sum(recording["problem_size"]), strategy="bayesian")
 
@@ -118,9 +122,8 @@ def inference(bench):
             best = min(filter(None, map(_time_of, recording["cache"].values())))
             fractions[case] = best / _time_of(recording["cache"][key])
         worst = min(fractions, key=fractions.get)
-        print(
-            f"{kind}: mean {statistics.mean(fractions.values()):.3f}, worst {fractions[worst]:.3f} at {worst}"
-        )
+        mean = statistics.mean(fractions.values())
+        print(f"{kind}: mean {mean:.3f}, worst {fractions[worst]:.3f} at {worst}")
 
 
 def _median_times(programs, shape):

@@ -112,6 +112,11 @@ def test_a_search_through_tls_and_a_stock_client_s_question(bench, contract):
     [answer] = call(server.address, method, question, keys["read_only_token"], keys["certificate"])
     best = reply.FromString(answer)
     assert (best.configuration[0].int_value, best.time_us, best.verified) == (5, 10, True)
+    question = request(study="toy", case_pairs="m=16", top=2).SerializeToString()
+    [answer] = call(server.address, method, question, keys["read_only_token"], keys["certificate"])
+    near = reply.FromString(answer)
+    assert (near.match, near.configuration) == ("inferred", best.configuration)
+    assert ([one.distance for one in near.neighbours], len(near.runners_up)) == ([1], 1)
 
     traces = [path for path in bench.folder.rglob("*") if path.is_file()]
     traces += [Path(f"/proc/{daemon.pid}/cmdline") for daemon in (runner, server)]

@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 from shapes import cases, tune
-from workbench import STAND_INS, quoted
+from workbench import STAND_INS, quoted, step
 
 STRICT = [
     "-std=c++17",
@@ -38,9 +38,12 @@ LOOKUPS = """
 #include "tuned.h"
 int main() {
   toy_tuned::Case one{0, 0, "", {0, 0}, false};
-  for (std::string dtype; std::cin >> one.m >> one.n >> dtype >> one.shape[0] >> one.shape[1] >> one.flag;) {
+  std::string dtype;
+  while (std::cin >> one.m >> one.n >> dtype >> one.shape[0] >> one.shape[1] >> one.flag) {
     one.dtype = dtype;
-    toy_tuned::dispatch(one, [](auto config) { std::cout << std::integral_constant<int, decltype(config)::tile>() << "\\n"; });
+    toy_tuned::dispatch(one, [](auto config) {
+      std::cout << std::integral_constant<int, decltype(config)::tile>() << "\\n";
+    });
   }
 }
 """
@@ -145,9 +148,11 @@ def test_cpp_and_python_agree_with_each_other_and_with_the_table(bench):
 
 def test_users_text_stays_text(bench):
     text = '=1+1, "q" \\ ??/ */ @ROWS@ 中文\'\\'
-    space = f"""parameters {{ name: "class" strings: [{quoted(text)}] }} parameters {{ name: "unroll" unroll_list {{ factors: [4] }} }}
-      parameters {{ name: "Config0" floats: [0.5] }} parameters {{ name: "num_warps" ints: [4] }} parameters {{ name: "on" bools: [true] }}"""
-    toolchain = "toolchain { command: %s }" % quoted(r"printf 'v1 \\\n#error\n\\'")
+    space = f"""parameters {{ name: "class" strings: [{quoted(text)}] }}
+      parameters {{ name: "unroll" unroll_list {{ factors: [4] }} }}
+      parameters {{ name: "Config0" floats: [0.5] }}
+      parameters {{ name: "num_warps" ints: [4] }} parameters {{ name: "on" bools: [true] }}"""
+    toolchain = step("toolchain", r"printf 'v1 \\\n#error\n\\'")
     bench.study(
         cases("int=3") + toolchain,
         space=space,
@@ -160,7 +165,8 @@ def test_users_text_stays_text(bench):
     program = """#include <iostream>
       #include "tuned.h"
       using Tuned = a::b::Config0;
-      static_assert(std::is_same_v<Tuned::unroll, std::integer_sequence<int, 4, 1>> && Tuned::on && Tuned::Config0_ > 0);
+      static_assert(std::is_same_v<Tuned::unroll, std::integer_sequence<int, 4, 1>>);
+      static_assert(Tuned::on && Tuned::Config0_ > 0);
       int main() { std::cout << Tuned::class_ << a::b::lookup({5}); }"""
     assert run_cpp(bench, program) == text + "0"
     module = load_module(bench.folder / "tuned.py")
@@ -174,7 +180,8 @@ def test_users_text_stays_text(bench):
     )
     bench.run("export", "toy", "--format", "cpp", "--namespace", "a; b", status=2)
 
-    show = "import json, tuned; print(json.dumps([[c.kwargs, c.num_warps] for c in tuned.triton_configs(int=1)]))"
+    configs = "[[c.kwargs, c.num_warps] for c in tuned.triton_configs(int=1)]"
+    show = f"import json, tuned; print(json.dumps({configs}))"
     environment = {"PYTHONPATH": str(STAND_INS / "python")}
     listed = subprocess.check_output(
         [sys.executable, "-B", "-c", show], cwd=bench.folder, env=environment

@@ -21,7 +21,7 @@ void AddBest(CommandTable& table) {
       table.Add("best", "Print the best known configuration for a case, tuned or not",
                 "tuner best matmul m=1000 n=1024 k=768 --json", BestCommand);
   AddStudyName(command, arguments.study);
-  CLI::Option* one = command.add_option("name=value", arguments.case_values,
+  CLI::Option* one = command.add_option("name=value,--case", arguments.case_values,
                                         "The case, or its name, unless there is only one");
   command
       .add_option("--cases", arguments.cases_file,

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "common/values/pairs.h"
-#include "search/space/parameters.h"
 #include "tuner/answers/portfolio.h"
 
 namespace tuner {
@@ -49,14 +48,20 @@ class TableMaker {
   };
 
   void Add(const Values& case_values, const Choice& choice, const v1::Key& key) {
-    const absl::StatusOr<Values> ordered = ToConfiguration(study_.parameters, choice.configuration);
-    if (!ordered.ok()) return LeaveOut(case_values, "its best has other parameters than the study");
+    Values ordered;
+    for (const Parameter& parameter : study_.parameters) {
+      if (const Value* value = choice.configuration.Find(parameter.name))
+        ordered.Set(parameter.name, *value);
+    }
+    if (ordered.size() != study_.parameters.size() || ordered != choice.configuration) {
+      return LeaveOut(case_values, "its best has other parameters than the study");
+    }
     chosen_.push_back({{.case_values = case_values,
                         .time_us = choice.time_us,
                         .verified = choice.verified,
                         .key = key,
                         .stale = !catalogue_.IsCurrent(key)},
-                       *ordered});
+                       ordered});
   }
 
   void LeaveOut(const Values& case_values, const std::string& reason) {
