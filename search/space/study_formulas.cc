@@ -22,7 +22,11 @@ Values ScopeOf(const StudyFormulas& formulas, const Values& case_values,
 
 }  // namespace
 
-absl::StatusOr<StudyFormulas> StudyFormulas::Read(const v1::Study& study, const Values& hardware) {
+absl::StatusOr<StudyFormulas> StudyFormulas::Read(const v1::Study& study,
+                                                  const Values& device_hardware) {
+  Values hardware = device_hardware;
+  ASSIGN_OR_RETURN(const Values overrides, ParsePairs(study.hardware()));
+  hardware.SetAll(overrides);
   StudyFormulas formulas;
   ASSIGN_OR_RETURN(formulas.constants, ParsePairs(study.estimate().constants()));
   for (const auto& [name, value] : hardware) formulas.constants.Set("hw." + name, value);
@@ -41,11 +45,12 @@ absl::StatusOr<StudyFormulas> StudyFormulas::Read(const v1::Study& study, const 
 }
 
 std::optional<std::string> StudyFormulas::Broken(const Values& case_values,
-                                                 const Values& configuration) const {
+                                                 const Values& configuration,
+                                                 bool unknown_holds) const {
   if (constraints.empty()) return std::nullopt;
   const Values scope = ScopeOf(*this, case_values, configuration);
   for (const Expression& constraint : constraints) {
-    if (!constraint.Holds(scope).value_or(false)) return constraint.text();
+    if (!constraint.Holds(scope).value_or(unknown_holds)) return constraint.text();
   }
   return std::nullopt;
 }

@@ -16,11 +16,13 @@ class Study;
 }
 
 struct StudyFormulas {
-  // `hardware` has no "hw." prefix.
-  static absl::StatusOr<StudyFormulas> Read(const v1::Study& study, const Values& hardware);
+  // `device_hardware` has no "hw." prefix; the study's `hardware` goes on top.
+  static absl::StatusOr<StudyFormulas> Read(const v1::Study& study, const Values& device_hardware);
 
-  // The text of the first constraint that does not hold, or cannot be evaluated.
-  std::optional<std::string> Broken(const Values& case_values, const Values& configuration) const;
+  // The text of the first constraint that does not hold. `unknown_holds` is for one that cannot be
+  // evaluated.
+  std::optional<std::string> Broken(const Values& case_values, const Values& configuration,
+                                    bool unknown_holds = false) const;
   // With the constants' first guesses. Nothing where it has no positive value.
   std::optional<double> LogEstimate(const Values& case_values, const Values& configuration) const;
 

@@ -76,8 +76,14 @@ class Remover {
                                    });
   }
 
-  // An application's originals are those of some search of its study.
   absl::Status ReviewSources(const std::optional<std::string>& deleted_study) {
+    // An application's originals are those of some search of its study.
+    RETURN_IF_ERROR(reader_.Scan<v1::Application>(
+        keys::AllApplications(), Holds::kRecords, [&](const v1::Application& application) {
+          Hashes& hashes = application.study() == deleted_study ? released_ : needed_;
+          for (const auto& file : application.files()) hashes.insert(file.written_hash());
+          return true;
+        }));
     return reader_.Scan<v1::Search>(
         keys::AllSearches(), Holds::kRecords,
         [&](const v1::Search& search) -> absl::StatusOr<bool> {

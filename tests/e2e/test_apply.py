@@ -122,3 +122,18 @@ def test_the_winner_must_pass_its_check_on_every_case(bench):
         2048,
         4096,
     }
+
+
+def test_an_as_is_baseline_never_stands_for_an_applied_source(bench):
+    tune(bench, cases("m=1024") + "baseline_as_is: true")
+    study = bench.source / "config.pb"
+    study.write_text(study.read_text().replace("^tile=16$", "^tile=.*"))
+    bench.search()
+    bench.run("apply", "config.pb", "--in-place")
+    applied = kernel_in(bench.source)
+    bench.write("my kernel.sh", applied + "\n# a later change")
+    assert "set the baseline to 'tile=128'" in bench.run("recheck", "config.pb", status=2).stderr
+
+    bench.write("my kernel.sh", applied)
+    study.write_text(study.read_text().replace('baseline: "tile=16"', 'baseline: "tile=128"'))
+    assert bench.search()["baseline_time_us"] == 1088

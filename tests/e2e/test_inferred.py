@@ -99,3 +99,24 @@ def test_many_cases_at_once_and_from_a_server(bench, text):
     far, tuned, other = map(json.loads, result.stdout.splitlines())
     assert (far["match"], far["config"], tuned["match"]) == ("inferred", {"tile": 128}, "exact")
     assert other["config"] is None and "must match" in other["error"]
+
+
+def test_answers_follow_a_narrowed_study(bench):
+    tune(bench, cases("m=32", "m=1024"))
+    tune(bench, cases("m=32", "m=1024") + 'constraints: "tile <= 64"', "--case", "m=32")
+    assert [one["config"]["tile"] for one in bench.best("m=1024", "--top", 2)["top"]] == [64, 32]
+    tune(
+        bench,
+        cases("m=32", "m=1024"),
+        "--case",
+        "m=32",
+        space='parameters { name: "tile" ints: [16, 32] }',
+    )
+    assert bench.best("m=1000")["config"] == {"tile": 32}
+
+
+def test_a_shape_of_one_dimension_stays_a_list(bench):
+    bench.write("cases.jsonl", '{"m": 256, "shape": [256]}')
+    tune(bench, 'cases_file: "cases.jsonl" constraints: "shape[-1] % tile == 0"')
+    assert bench.best("m=320 shape=320")["config"] == {"tile": 64}
+    assert bench.json("export", "toy")["cases"][0]["case"]["shape"] == [256]

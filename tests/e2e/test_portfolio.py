@@ -54,4 +54,5 @@ def test_with_the_study_no_entry_is_a_guess(bench):
 def test_cases_that_share_no_legal_configuration_need_one_each(bench):
     tune(bench, cases("m=32", "m=128") + 'constraints: "tile == m"', baseline="")
     assert bench.json("portfolio", "toy", status=1)["sizes"][0]["unserved"] == 1
+    assert "larger" in bench.run("export", "toy", "--json", "--size", 1, status=1).stderr
     assert sorted(tiles(bench.json("portfolio", "toy", "--size", 2))) == [32, 128]

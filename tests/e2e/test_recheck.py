@@ -1,6 +1,9 @@
 """`tuner recheck` after a new toolchain or revision."""
 
+import signal
+
 from shapes import cases, tune
+from workbench import wait_until
 
 STUDY = cases("m=32", "m=1024") + 'toolchain { command: "cat $NOTES/compiler" }'
 MEASURE = (
@@ -68,3 +71,25 @@ def test_imported_winners_become_verified(bench):
     assert bench.json("recheck", "config.pb")["cases"][0]["before_time_us"] is None
     best = bench.best()
     assert (best["config"], best["time_us"], best["verified"]) == ({"x": 4}, 11, True)
+
+
+def test_an_interrupted_recheck_leaves_the_winners_stale_and_not_lost(bench):
+    hang = "[ ! -e $NOTES/hang ] || [ $tile = 16 ] || { touch $NOTES/hanging; sleep 600; }"
+    tune(bench, cases("m=1024"), check=hang)
+    bench.write("kernel.c", "a new revision")
+    (bench.notes / "hang").touch()
+    recheck = bench.start("recheck", "config.pb")
+    wait_until((bench.notes / "hanging").exists)
+    recheck.send_signal(signal.SIGINT)
+    assert recheck.wait() == 130
+    for case in ("m=1024", "m=1000"):
+        assert (bench.best(case)["config"], bench.best(case)["stale"]) == ({"tile": 128}, True)
+
+
+def test_every_winner_is_rechecked_on_a_regression_case(bench):
+    guard = 'cases { values: "m=1000" regression_only: true }'
+    tune(bench, cases("m=64", "m=1024") + guard, check="[ ! -e $NOTES/wrong-$tile-$m ]")
+    (bench.notes / "wrong-64-1000").touch()
+    assert regressed(bench.json("recheck", "config.pb", status=1)) == [1000]
+    bench.run("apply", "config.pb")
+    assert regressed(bench.json("recheck", "config.pb", status=1)) == [1000]

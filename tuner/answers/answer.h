@@ -36,7 +36,7 @@ struct Answer {
 // In both, `top` counts the answer and its runners-up, and kNotFound says why there is none.
 absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::Case& tuned,
                                    size_t top = 1);
-absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& case_values,
+absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& written,
                                       size_t top = 1);
 
 }  // namespace tuner

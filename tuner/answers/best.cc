@@ -20,7 +20,7 @@ absl::StatusOr<Values> NamedCase(const Catalogue& catalogue, const BestQuery& qu
 
 absl::StatusOr<Answer> FindBest(const StoreClient& store, const BestQuery& query) {
   if (query.top == 0 || query.top > kMostTop) return BadInput("top must be from 1 to {}", kMostTop);
-  const Catalogue::Query scope{query.study, query.device_model, query.revision};
+  const Catalogue::Query scope{query.study, query.device_model, query.on_disk};
   if (query.case_name.empty()) {
     ASSIGN_OR_RETURN(const auto own, Catalogue::ReadCase(store, scope, query.case_values));
     if (own) return ExactAnswer(*own, own->cases.front(), query.top);

@@ -1,7 +1,6 @@
 // "What is the best known configuration for this shape?", answered from the store.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "tuner/answers/answer.h"
@@ -16,8 +15,8 @@ struct BestQuery {
   Values case_values;
   // May be empty where one model is stored.
   std::string device_model;
-  // The revision that counts as current. Default: the current search's.
-  std::optional<std::string> revision;
+  // As in Catalogue::Query.
+  const Study* on_disk = nullptr;
   // One of the study's cases, instead of `case_values`.
   std::string case_name;
   // How many configurations to give, the best among them.

@@ -43,7 +43,11 @@ absl::StatusOr<Catalogue> Arrange(const StoreClient& store, const Catalogue::Que
   Catalogue catalogue{&store, std::move(search).value_or(v1::Search())};
   catalogue.current.mutable_study()->set_name(query.study);
   catalogue.current.set_device_model(model);
-  catalogue.revision = query.revision.value_or(catalogue.current.revision());
+  catalogue.revision = catalogue.current.revision();
+  if (query.on_disk != nullptr) {
+    catalogue.revision = query.on_disk->revision;
+    *catalogue.current.mutable_study() = query.on_disk->SelfContained();
+  }
   std::ranges::stable_sort(keys, std::greater(), [&](const v1::KeySummary& summary) {
     return std::tuple(catalogue.IsCurrent(summary.key()),
                       summary.key().revision() != kImportRevision, summary.updated_unix_us());
@@ -181,6 +185,12 @@ absl::StatusOr<StudyKnowledge> StudyKnowledge::Read(const v1::Search& search) {
   ASSIGN_OR_RETURN(StoredStudy study, StoredStudy::Read(search));
   ASSIGN_OR_RETURN(StudyFormulas formulas, StudyFormulas::Read(study.settings, study.hardware));
   return StudyKnowledge{std::move(study), std::move(formulas)};
+}
+
+std::optional<std::string> StudyKnowledge::Broken(const Values& case_values,
+                                                  const Values& configuration) const {
+  std::optional<std::string> constraint = formulas.Broken(case_values, configuration);
+  return constraint && configuration == study.BaselineOf(case_values) ? std::nullopt : constraint;
 }
 
 ResultTable StudyKnowledge::EmptyTable() const {

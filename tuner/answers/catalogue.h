@@ -37,8 +37,8 @@ struct Catalogue {
     std::string study;
     // May be empty where one model is stored.
     std::string device_model;
-    // The revision that counts as current. Default: the current search's.
-    std::optional<std::string> revision;
+    // Gives the current revision, constraints and cases. Default: the current search's.
+    const Study* on_disk = nullptr;
   };
 
   // kNotFound if there is no trial, kInvalidArgument if the query is mistyped or ambiguous.
@@ -71,6 +71,8 @@ struct Catalogue {
 struct StudyKnowledge {
   static absl::StatusOr<StudyKnowledge> Read(const v1::Search& search);
 
+  // The constraint that it breaks, if any. A case's baseline breaks none.
+  std::optional<std::string> Broken(const Values& case_values, const Values& configuration) const;
   ResultTable EmptyTable() const;
   // They refer to this.
   ShapeHints Hints() const;

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 #include <set>
+#include <unordered_set>
 
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
@@ -45,9 +47,13 @@ absl::Status KeepNearest(const Catalogue& catalogue, Neighbours& neighbours, Res
   Neighbours kept;
   for (Answer::Neighbour& neighbour : neighbours) {
     if (kept.size() == kMostNeighbours) break;
-    if (!kept.empty() && catalogue.IsCurrent(kept.front().key) &&
-        !catalogue.IsCurrent(neighbour.key))
-      continue;
+    const bool needs_current = !kept.empty() && catalogue.IsCurrent(kept.front().key);
+    if (needs_current && !catalogue.IsCurrent(neighbour.key)) continue;
+    const auto own = ExactAnswer(catalogue, *catalogue.Find(FromWire(neighbour.key.case_values())));
+    if (absl::IsNotFound(own.status())) continue;
+    RETURN_IF_ERROR(own.status());
+    if (needs_current && own->stale) continue;
+    neighbour.key = own->key;
     ASSIGN_OR_RETURN(const auto standings, catalogue.StandingsOf(neighbour.key));
     if (!table.AddCase(FromWire(neighbour.key.case_values()), standings)) continue;
     neighbour.configurations = table.cases().back().results.size();
@@ -56,6 +62,43 @@ absl::Status KeepNearest(const Catalogue& catalogue, Neighbours& neighbours, Res
   neighbours = std::move(kept);
   return absl::OkStatus();
 }
+
+// In the neighbour's order, and with its types: pairs write a list of one item as a number.
+Values WrittenLike(const Values& asked, const Values& neighbour) {
+  Values typed;
+  for (const auto& [name, like] : neighbour) {
+    const Value& value = *asked.Find(name);
+    const bool lost_its_list =
+        std::holds_alternative<IntList>(like) && std::holds_alternative<int64_t>(value);
+    typed.Set(name, lost_its_list ? IntList{std::get<int64_t>(value)} : value);
+  }
+  return typed;
+}
+
+// The values that the study offers today. An import's study knows only those that it has met.
+class OfferedValues {
+ public:
+  OfferedValues(const Catalogue& catalogue, const StoredStudy& study) : baseline_(study.baseline) {
+    if (catalogue.current.purpose() == v1::PURPOSE_IMPORT) return;
+    for (const Parameter& parameter : study.parameters) {
+      for (const Value& value : parameter.values)
+        texts_[parameter.name].insert(CanonicalText(value));
+    }
+  }
+
+  bool Hold(const Values& configuration) const {
+    return std::ranges::all_of(
+               texts_,
+               [&](const auto& offered) {
+                 return offered.second.contains(CanonicalText(*configuration.Find(offered.first)));
+               }) ||
+           configuration == baseline_;
+  }
+
+ private:
+  std::map<std::string, std::unordered_set<std::string>> texts_;
+  std::optional<Values> baseline_;
+};
 
 // The first `top` that have never failed a check on any case.
 absl::StatusOr<std::vector<Inferred>> FirstRight(const Catalogue& catalogue,
@@ -81,19 +124,22 @@ absl::StatusOr<std::vector<Inferred>> FirstRight(const Catalogue& catalogue,
 
 }  // namespace
 
-absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& case_values,
+absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& written,
                                       size_t top) {
   ASSIGN_OR_RETURN(const StudyKnowledge knowledge, StudyKnowledge::Read(catalogue.current));
-  ASSIGN_OR_RETURN(Neighbours neighbours, ComparableCases(catalogue, case_values));
+  ASSIGN_OR_RETURN(Neighbours neighbours, ComparableCases(catalogue, written));
+  const Values case_values = WrittenLike(written, FromWire(neighbours.front().key.case_values()));
   ResultTable table = knowledge.EmptyTable();
   RETURN_IF_ERROR(KeepNearest(catalogue, neighbours, table));
   const std::string asked = FormatPairs(case_values);
   if (neighbours.empty()) return NotFound("no trial succeeded on any case like '{}'", asked);
 
+  const OfferedValues offered(catalogue, knowledge.study);
   std::set<std::string> broken;
   const auto is_legal = [&](const Values& configuration) {
     const std::optional<std::string> constraint =
-        knowledge.formulas.Broken(case_values, configuration);
+        offered.Hold(configuration) ? knowledge.formulas.Broken(case_values, configuration)
+                                    : "its values are in the space";
     if (constraint) broken.insert(*constraint);
     return !constraint;
   };

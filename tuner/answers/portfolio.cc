@@ -123,8 +123,8 @@ class Chooser {
   }
 
   bool IsLegal(const Column& column, Id id) const {
-    return id == column.baseline ||
-           !knowledge_.formulas.Broken(column.entry.study_case.values, table_.ConfigurationOf(id));
+    return id == column.answer ||
+           !knowledge_.Broken(column.entry.study_case.values, table_.ConfigurationOf(id));
   }
 
   bool MayGuess(const Column& column, Id id) const {
@@ -229,7 +229,9 @@ std::vector<StudyCase> StoredCases(const Catalogue& catalogue, const StoredStudy
   std::vector<StudyCase> cases;
   std::set<const Catalogue::Case*> listed = {nullptr};
   for (const StudyCase& one : study.cases) {
-    if (listed.insert(catalogue.Find(one.values)).second) cases.push_back(one);
+    const Catalogue::Case* tuned = catalogue.Find(one.values);
+    // A key's values have their types, where the study's text has lost a list of one.
+    if (listed.insert(tuned).second) cases.emplace_back(one).values = tuned->values;
   }
   for (const Catalogue::Case& one : catalogue.cases) {
     if (listed.contains(&one) || !(with_forgotten || catalogue.IsCurrent(one.keys.front())))

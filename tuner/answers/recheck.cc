@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/records/outcome.h"
+#include "common/records/standing.h"
 #include "common/values/wire.h"
 #include "search/selection/rounds.h"
 #include "tuner/import/importer.h"
@@ -30,67 +31,114 @@ bool IsSlower(const std::vector<double>& rounds, const std::vector<double>& than
   return ratio.value > 1 + threshold && ratio.low > 1;
 }
 
-absl::StatusOr<std::optional<EarlierWinner>> EarlierWinnerOf(
-    const Catalogue& catalogue, const Catalogue::Case& tuned,
-    const std::set<std::string>& rechecks) {
-  std::optional<v1::Verdict> newest;
+// The runs that tuned, as against those that only timed again.
+struct Tunings {
+  std::set<std::string> search_ids;
+  // Revision and toolchain.
+  std::set<std::pair<std::string, std::string>> keys;
+};
+
+absl::StatusOr<std::vector<EarlierWinner>> EarlierWinnersOf(const Catalogue& catalogue,
+                                                            Catalogue::Case tuned,
+                                                            const Tunings& tunings,
+                                                            bool regression_only) {
+  std::erase_if(tuned.keys, [&](const v1::Key& key) {
+    return !tunings.keys.contains({key.revision(), key.toolchain()});
+  });
+  v1::Verdict newest;
   for (const v1::Key& key : tuned.keys) {
     ASSIGN_OR_RETURN(const std::vector<v1::Verdict> verdicts, catalogue.store->ListVerdicts(key));
     for (const v1::Verdict& verdict : verdicts) {
-      if (rechecks.contains(verdict.search_id())) continue;
-      if (!newest || verdict.finished_unix_us() > newest->finished_unix_us()) newest = verdict;
+      if (tunings.search_ids.contains(verdict.search_id()) &&
+          verdict.finished_unix_us() > newest.finished_unix_us())
+        newest = verdict;
     }
   }
-  if (newest) {
-    EarlierWinner winner{FromWire(newest->winner()), newest->time_us()};
-    if (const Finalist* own = FindFinalist(*newest, winner.configuration))
-      winner.round_times_us = RoundsOf(*own);
-    return winner;
+  std::vector<EarlierWinner> winners;
+  for (const Finalist& one : newest.finalists()) {
+    const Values configuration = FromWire(one.configuration());
+    const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
+    if (is_guest || configuration == FromWire(newest.winner()))
+      winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one)});
   }
+  if (!winners.empty()) return winners;
   const absl::StatusOr<Answer> answer = ExactAnswer(catalogue, tuned);
-  if (absl::IsNotFound(answer.status())) return std::nullopt;
+  if (absl::IsNotFound(answer.status())) return winners;
   RETURN_IF_ERROR(answer.status());
-  return EarlierWinner{answer->choice.configuration,
-                       answer->key.revision() == kImportRevision ? 0 : answer->choice.time_us};
+  winners.push_back({answer->choice.configuration,
+                     answer->key.revision() == kImportRevision ? 0 : answer->choice.time_us});
+  return winners;
+}
+
+// For a configuration that the recheck's verdict does not hold.
+absl::StatusOr<std::string> WhyAbsent(const Catalogue& after, const Values& case_values,
+                                      const Values& configuration) {
+  std::string why = "illegal";
+  const Catalogue::Case* tuned = after.Find(case_values);
+  if (tuned == nullptr || !after.IsCurrent(tuned->keys.front())) return why;
+  RETURN_IF_ERROR(
+      after.store->ForEachStanding(tuned->keys.front(), [&](const v1::Standing& standing) {
+        if (MayBeAnswer(standing) || FromWire(standing.configuration()) != configuration) return;
+        why = NameOf(standing.failed_check() ? v1::OUTCOME_WRONG_RESULT : standing.outcome());
+      }));
+  return why;
 }
 
 }  // namespace
 
-absl::StatusOr<std::map<std::string, EarlierWinner>> EarlierWinners(
+absl::StatusOr<std::map<std::string, RecheckOfCase>> PlanRecheck(
     const Catalogue& catalogue, const std::vector<StudyCase>& cases) {
   v1::ListSearchesRequest request;
   request.set_study(catalogue.current.study().name());
-  request.add_purposes(v1::PURPOSE_RECHECK);
+  request.set_device_model(catalogue.current.device_model());
+  for (const v1::Purpose purpose : {v1::PURPOSE_SEARCH, v1::PURPOSE_TRY, v1::PURPOSE_IMPORT})
+    request.add_purposes(purpose);
   ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, catalogue.store->ListSearches(request));
-  std::set<std::string> rechecks;
-  for (const v1::Search& search : searches) rechecks.insert(search.id());
-  std::map<std::string, EarlierWinner> winners;
+  Tunings tunings;
+  for (const v1::Search& search : searches) {
+    tunings.search_ids.insert(search.id());
+    tunings.keys.emplace(search.revision(), search.toolchain());
+  }
+  std::map<std::string, RecheckOfCase> plans;
   for (const StudyCase& one : cases) {
     const Catalogue::Case* tuned = catalogue.Find(one.values);
     if (tuned == nullptr) continue;
-    ASSIGN_OR_RETURN(const auto winner, EarlierWinnerOf(catalogue, *tuned, rechecks));
-    if (winner) winners[one.values.Identity()] = *winner;
+    RecheckOfCase plan;
+    ASSIGN_OR_RETURN(plan.winners,
+                     EarlierWinnersOf(catalogue, *tuned, tunings, one.regression_only));
+    if (plan.winners.empty()) continue;
+    std::ranges::transform(plan.winners, std::back_inserter(plan.entrants),
+                           &EarlierWinner::configuration);
+    const absl::StatusOr<Answer> today = ExactAnswer(catalogue, *tuned);
+    if (today.ok() && std::ranges::count(plan.entrants, today->choice.configuration) == 0)
+      plan.entrants.push_back(today->choice.configuration);
+    plans[one.values.Identity()] = std::move(plan);
   }
-  return winners;
+  return plans;
 }
 
-Rechecked CompareWithEarlier(const EarlierWinner& earlier, const v1::Verdict& verdict,
-                             double threshold) {
+absl::StatusOr<Rechecked> CompareWithEarlier(const Catalogue& after, const StudyCase& study_case,
+                                             const EarlierWinner& earlier,
+                                             const v1::Verdict& verdict, double threshold) {
   Rechecked result{.baseline_time_us = verdict.baseline_time_us()};
   const Finalist* own = FindFinalist(verdict, earlier.configuration);
-  if (own == nullptr || own->outcome() != v1::OUTCOME_OK) {
-    result.failure = own == nullptr ? "unusable" : NameOf(own->outcome());
-    return result;
+  if (own == nullptr) {
+    ASSIGN_OR_RETURN(result.failure, WhyAbsent(after, study_case.values, earlier.configuration));
+  } else if (own->outcome() != v1::OUTCOME_OK) {
+    result.failure = NameOf(own->outcome());
   }
+  if (!result.failure.empty()) return result;
   const std::vector<double> rounds = RoundsOf(*own);
   result.time_us = Median(rounds);
   const std::vector<double> before =
       earlier.round_times_us.empty() ? std::vector{earlier.time_us} : earlier.round_times_us;
   result.slower_than_before = earlier.time_us > 0 && IsSlower(rounds, before, threshold);
-  result.slower_than_baseline = std::ranges::any_of(verdict.finalists(), [&](const Finalist& one) {
-    return one.baseline() && one.outcome() == v1::OUTCOME_OK &&
-           IsSlower(rounds, RoundsOf(one), threshold);
-  });
+  // Another case's winner may always have been slower here.
+  result.slower_than_baseline = !study_case.regression_only &&
+                                std::ranges::any_of(verdict.finalists(), [&](const Finalist& one) {
+                                  return one.baseline() && one.outcome() == v1::OUTCOME_OK &&
+                                         IsSlower(rounds, RoundsOf(one), threshold);
+                                });
   return result;
 }
 

@@ -17,13 +17,20 @@ struct EarlierWinner {
   std::vector<double> round_times_us;
 };
 
-// By the case's identity. Rechecks are passed over, so a regression stays one until the next
-// search.
-absl::StatusOr<std::map<std::string, EarlierWinner>> EarlierWinners(
+struct RecheckOfCase {
+  // The case's own; for a regression case, every winner that passed on it.
+  std::vector<EarlierWinner> winners;
+  // Those, and what `best` answers today if that is another.
+  std::vector<Values> entrants;
+};
+
+// By the case's identity. Only searches and imports say what the winners were, so a regression
+// stays one until the next search.
+absl::StatusOr<std::map<std::string, RecheckOfCase>> PlanRecheck(
     const Catalogue& catalogue, const std::vector<StudyCase>& cases);
 
 struct Rechecked {
-  // Empty if it passed; else an outcome's name, or that it could not run.
+  // Empty if it passed; else an outcome's name, or "illegal" if it is no longer in the space.
   std::string failure;
   double time_us = 0;
   double baseline_time_us = 0;
@@ -34,8 +41,10 @@ struct Rechecked {
   bool regressed() const { return !failure.empty() || slower_than_before || slower_than_baseline; }
 };
 
-// `verdict` is the recheck's, or empty if everything failed. A `threshold` of 0.05 is 5% slower.
-Rechecked CompareWithEarlier(const EarlierWinner& earlier, const v1::Verdict& verdict,
-                             double threshold);
+// `after` was read after the recheck, and `verdict` is the recheck's, or empty if everything
+// failed. A `threshold` of 0.05 is 5% slower.
+absl::StatusOr<Rechecked> CompareWithEarlier(const Catalogue& after, const StudyCase& study_case,
+                                             const EarlierWinner& earlier,
+                                             const v1::Verdict& verdict, double threshold);
 
 }  // namespace tuner

@@ -53,10 +53,13 @@ absl::StatusOr<SourceChange> SourceChange::Prepare(const CasePlan& plan,
     if (study.source.Find(path) == nullptr) continue;
     ASSIGN_OR_RETURN(change.shipped_[path], study.source.ReadText(path));
   }
-  if (configuration == plan.baseline()) return change;
+  const bool is_baseline = configuration == plan.baseline();
+  if (is_baseline && study.settings.baseline_as_is()) return change;
   ASSIGN_OR_RETURN(const Values scope, plan.space()->Scope(configuration));
   const absl::StatusOr<FileTexts> edited = study.edits.Apply(scope, Edits::Which::kShipped);
   RETURN_IF_ERROR(study.file.Locate(WithContext(edited.status(), "without the tuning-only edits")));
+  change.source_lacks_baseline_ = is_baseline && *edited != study.edits.originals();
+  if (is_baseline) return change;
   for (const auto& [path, text] : *edited) change.shipped_[path] = text;
   return change;
 }
@@ -85,6 +88,7 @@ absl::Status SourceChange::Record(const StoreClient& store) const {
     v1::Application::File& file = *record.add_files();
     file.set_path(path);
     file.set_written_hash(HashOf(text));
+    RETURN_IF_ERROR(store.PutBlob(text));
     if (original != nullptr) file.set_original_hash(original->hash());
   }
   return record.files().empty() ? absl::OkStatus() : store.Append(request);

@@ -17,6 +17,8 @@ class SourceChange {
 
   // The edited files, as they are to be.
   const FileTexts& shipped() const { return shipped_; }
+  // Whether it is the baseline, and yet its edits would have changed the originals.
+  bool source_lacks_baseline() const { return source_lacks_baseline_; }
   // Those that would change on disk.
   std::vector<std::string> ChangedPaths() const;
 
@@ -37,6 +39,7 @@ class SourceChange {
   Values configuration_;
   FileTexts on_disk_;
   FileTexts shipped_;
+  bool source_lacks_baseline_ = false;
 };
 
 // Refuses a folder that WriteCopy would, so that nothing is run in vain.

@@ -223,9 +223,7 @@ class Adviser {
     const std::string label = fmt::format("{} ({}{}{})", query.study, pairs,
                                           pairs.empty() ? "" : ", ", query.device_model);
     const absl::StatusOr<Answer> answer = FindBest(store, query);
-    // An answer that is inferred from another case was not measured on this one.
-    if (absl::IsNotFound(answer.status()) ||
-        (answer.ok() && FromWire(answer->key.case_values()) != query.case_values)) {
+    if (absl::IsNotFound(answer.status()) || (answer.ok() && answer->inferred())) {
       advice_.subjects.push_back({"no_winner", facts, label});
       return absl::OkStatus();
     }

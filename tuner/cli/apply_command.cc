@@ -124,14 +124,25 @@ absl::StatusOr<Decision> Decide(const Study& study, const std::optional<StudyCas
 }
 
 void Explain(const Decision& decision) {
-  if (decision.is_baseline)
-    return PrintNotice("nothing beat the baseline, so the source stays as it was written");
+  if (decision.is_baseline) {
+    PrintNotice(decision.change->ChangedPaths().empty()
+                    ? "nothing beat the baseline, so the source stays as it is"
+                    : "nothing beat the baseline, so this undoes the earlier apply");
+    if (decision.change->source_lacks_baseline()) {
+      PrintNotice(
+          "the baseline was timed with its edits made, and they differ from the source as written; "
+          "see that it has " +
+          FormatPairs(decision.winner));
+    }
+    return;
+  }
   PrintNotice("the winner is " + FormatPairs(decision.winner));
   for (const Portfolio::Entry& entry : decision.entries) {
-    PrintNotice(fmt::format("{}{}{}, {} against the baseline{}", entry.study_case.Label(),
-                            entry.study_case.values.empty() ? "" : ": ", FormatTime(entry.time_us),
-                            FormatChange(entry.time_us, entry.baseline_time_us),
-                            entry.regresses() ? ": REGRESSES" : ""));
+    std::string line = (entry.study_case.values.empty() ? "" : entry.study_case.Label() + ": ") +
+                       FormatTime(entry.time_us);
+    if (entry.baseline_time_us > 0)
+      line += ", " + FormatChange(entry.time_us, entry.baseline_time_us) + " against the baseline";
+    PrintNotice(line + (entry.regresses() ? ": REGRESSES" : ""));
   }
   if (!decision.unedited.empty())
     PrintNotice("no edit holds these, so set them where you build or launch: " +

@@ -53,9 +53,9 @@ std::vector<Row> DescribeInference(const Answer& answer) {
     }
     rows.push_back(
         {rows.size() == 1 ? "drawn from" : "",
-         fmt::format("{}: {:.1f} doublings away, {} configurations{}",
+         fmt::format("{}: {:.1f} doublings away, {}{}",
                      FormatPairs(FromWire(neighbour.key.case_values())), neighbour.distance,
-                     neighbour.configurations,
+                     Counted(neighbour.configurations, "configuration"),
                      neighbour.time_us > 0 ? "; it took " + FormatTime(neighbour.time_us) : "")});
   }
   return rows;
@@ -122,10 +122,8 @@ absl::Status BestCommand(const CommonArguments& common, const BestArguments& arg
   } else {
     ASSIGN_OR_RETURN(query.case_values, ParsePairArguments(words));
   }
-  if (!arguments.study_file.empty()) {
-    ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(common, arguments.study_file, query.study));
-    query.revision = study->revision;
-  }
+  ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(common, arguments.study_file, query.study));
+  query.on_disk = study.get();
   ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kRead));
   if (!arguments.cases_file.empty()) {
     ASSIGN_OR_RETURN(const std::vector<Values> cases, ReadAskedCases(arguments.cases_file));

@@ -107,11 +107,13 @@ std::vector<std::string> ExportFormats() { return {"cpp", "python", "json", "csv
 
 absl::Status ExportCommand(const CommonArguments& common, const ExportArguments& arguments) {
   ASSIGN_OR_RETURN(const std::string format, ChooseFormat(arguments, common.json));
-  Catalogue::Query query{ValidUtf8(arguments.study), ValidUtf8(arguments.device_model)};
-  if (!arguments.study_file.empty()) {
-    ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(common, arguments.study_file, query.study));
-    query.revision = study->revision;
+  const fs::path folder = fs::path(arguments.output).parent_path();
+  if (std::error_code ignored; !folder.empty() && !fs::is_directory(folder, ignored)) {
+    return BadInput("--output: there is no folder {}", folder.native());
   }
+  Catalogue::Query query{ValidUtf8(arguments.study), ValidUtf8(arguments.device_model)};
+  ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(common, arguments.study_file, query.study));
+  query.on_disk = study.get();
   ExportOptions options{.selectors = arguments.cases,
                         .size = arguments.size,
                         .allow_stale = arguments.allow_stale,
@@ -135,7 +137,8 @@ absl::Status ExportCommand(const CommonArguments& common, const ExportArguments&
                {"cases", table.rows.size()},
                {"configurations", table.configurations.size()}});
   } else {
-    fmt::print("wrote {} for {} cases\n", Printable(arguments.output), table.rows.size());
+    fmt::print("wrote {} for {}\n", Printable(arguments.output),
+               Counted(table.rows.size(), "case"));
   }
   return absl::OkStatus();
 }

@@ -26,10 +26,10 @@ std::map<std::string, fs::path> ReadyStudies() {
 
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& common,
                                                        const std::string& argument) {
-  const auto unapply = [&](const std::string& name, SourceTree& source) {
+  const auto unapply = [&](const v1::Study& study, SourceTree& source) {
     // There may be no database yet. A command that needs one opens it again, and reports the error.
     const auto store = OpenStore(common, Access::kRead);
-    return store.ok() ? Unapply(**store, name, source) : absl::OkStatus();
+    return store.ok() ? Unapply(**store, study, source) : absl::OkStatus();
   };
   std::error_code ignored;
   const fs::path file = fs::is_directory(argument, ignored) ? fs::path(argument) / kStudyFileName
@@ -44,6 +44,7 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& co
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const CommonArguments& common,
                                                             const std::string& argument,
                                                             const std::string& name) {
+  if (argument.empty()) return nullptr;
   ASSIGN_OR_RETURN(auto study, LoadStudy(common, argument));
   if (study->settings.name() == name) return study;
   return BadInput("{} is the study '{}', not '{}'", argument, study->settings.name(), name);

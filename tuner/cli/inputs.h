@@ -20,7 +20,7 @@ std::map<std::string, fs::path> ReadyStudies();
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& common,
                                                        const std::string& argument);
 
-// The same for a --study option, which must be of the study `name`.
+// The same for a --study option, which must be of the study `name`. Null if it was not given.
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const CommonArguments& common,
                                                             const std::string& argument,
                                                             const std::string& name);

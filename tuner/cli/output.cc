@@ -40,6 +40,10 @@ std::string FormatChange(double time_us, double before_us) {
                                       : "-";
 }
 
+std::string Counted(size_t count, const std::string& noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
+}
+
 std::string FormatDuration(double seconds) {
   const int64_t whole = std::llround(seconds);
   if (whole < 60) return fmt::format("{}s", whole);

@@ -15,6 +15,8 @@ std::string FormatTime(double time_us);
 std::string FormatTimeIfAny(double time_us);
 // "+4.2%" for 4.2% longer than `before_us`, or "-" if either is no time.
 std::string FormatChange(double time_us, double before_us);
+// "1 case", "2 searches".
+std::string Counted(size_t count, const std::string& noun);
 // "45s", "3m05s", "2h10m".
 std::string FormatDuration(double seconds);
 // "2026-03-01T09:30:00Z".

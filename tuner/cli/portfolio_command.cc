@@ -73,7 +73,7 @@ void PrintAsText(const Catalogue& catalogue, const Portfolio& portfolio) {
                 : fmt::format(
                       "{:+.1f}%",
                       100 * (step.fraction_of_best / portfolio.steps[i - 1].fraction_of_best - 1)),
-         step.unserved == 0 ? "" : fmt::format("leaves {} cases unserved", step.unserved)});
+         step.unserved == 0 ? "" : "leaves " + Counted(step.unserved, "case") + " unserved"});
   }
   PrintTable(rows);
 }

@@ -13,7 +13,7 @@ namespace tuner {
 namespace {
 
 // By device model, and then by the case's identity.
-using Winners = std::map<std::string, std::map<std::string, EarlierWinner>>;
+using Winners = std::map<std::string, std::map<std::string, RecheckOfCase>>;
 
 struct Line {
   CaseSummary summary;
@@ -29,13 +29,14 @@ absl::StatusOr<Winners> FindWinners(const StoreClient& store, const Study& study
   absl::Status why_none = NotFound("none of these cases has a winner yet; run `tuner search`");
   for (const std::string& model : models) {
     const absl::StatusOr<Catalogue> catalogue =
-        Catalogue::Read(store, {study.settings.name(), model});
+        Catalogue::Read(store, {study.settings.name(), model, &study});
     if (absl::IsNotFound(catalogue.status())) {
-      why_none = catalogue.status();
+      why_none = NotFound("{}; an import is rechecked on the model that its --device names",
+                          MessageOf(catalogue.status()));
       continue;
     }
     RETURN_IF_ERROR(catalogue.status());
-    ASSIGN_OR_RETURN(auto of_model, EarlierWinners(*catalogue, cases));
+    ASSIGN_OR_RETURN(auto of_model, PlanRecheck(*catalogue, cases));
     if (of_model.empty()) continue;
     for (const StudyCase& one : cases) {
       if (!of_model.contains(one.values.Identity()))
@@ -45,6 +46,28 @@ absl::StatusOr<Winners> FindWinners(const StoreClient& store, const Study& study
   }
   if (winners.empty()) return why_none;
   return winners;
+}
+
+absl::StatusOr<std::vector<Line>> Compare(const StoreClient& store, const Study& study,
+                                          const Winners& winners,
+                                          const std::vector<CaseSummary>& summaries,
+                                          double threshold) {
+  std::vector<Line> lines;
+  Catalogue after;
+  for (const CaseSummary& summary : summaries) {
+    if (after.current.device_model() != summary.device_model) {
+      ASSIGN_OR_RETURN(after,
+                       Catalogue::Read(store, {study.settings.name(), summary.device_model}));
+    }
+    const v1::Verdict verdict = summary.answer.value_or(Choice()).verdict.value_or(v1::Verdict());
+    for (const EarlierWinner& earlier :
+         winners.at(summary.device_model).at(summary.study_case.values.Identity()).winners) {
+      ASSIGN_OR_RETURN(const Rechecked now,
+                       CompareWithEarlier(after, summary.study_case, earlier, verdict, threshold));
+      lines.push_back({summary, earlier, now});
+    }
+  }
+  return lines;
 }
 
 std::string ResultOf(const Rechecked& now) {
@@ -93,20 +116,13 @@ absl::Status RecheckCommand(const CommonArguments& common, const RecheckArgument
   ASSIGN_OR_RETURN(const Winners winners, FindWinners(*store, *study, cases, runners));
   SearchOptions options{.purpose = v1::PURPOSE_RECHECK};
   for (const auto& [model, of_model] : winners) {
-    for (const auto& [identity, winner] : of_model)
-      options.entrants[model][identity] = {winner.configuration};
+    for (const auto& [identity, plan] : of_model) options.entrants[model][identity] = plan.entrants;
   }
   ASSIGN_OR_RETURN(const std::vector<CaseSummary> summaries,
                    RunEntrants(common, arguments.runners, *study, runners, *store, options));
 
-  std::vector<Line> lines;
-  for (const CaseSummary& summary : summaries) {
-    const EarlierWinner& earlier =
-        winners.at(summary.device_model).at(summary.study_case.values.Identity());
-    const v1::Verdict verdict = summary.answer.value_or(Choice()).verdict.value_or(v1::Verdict());
-    lines.push_back({summary, earlier,
-                     CompareWithEarlier(earlier, verdict, arguments.threshold_percent / 100)});
-  }
+  ASSIGN_OR_RETURN(const std::vector<Line> lines,
+                   Compare(*store, *study, winners, summaries, arguments.threshold_percent / 100));
   const size_t regressions =
       std::ranges::count_if(lines, [](const Line& line) { return line.now.regressed(); });
   common.json ? PrintAsJson(*study, lines, regressions) : PrintAsText(lines, winners.size() > 1);

@@ -4,6 +4,7 @@
 #include "tuner/cli/commands.h"
 #include "tuner/cli/database.h"
 #include "tuner/cli/json.h"
+#include "tuner/cli/output.h"
 
 namespace tuner {
 namespace {
@@ -22,8 +23,8 @@ void PrintRemoval(const v1::Removal& removal, const std::string& what, bool dry_
                       {"files", removal.files()},
                       {"bytes", removal.bytes()}});
   }
-  fmt::print("{} {} and {} stored files: {:.1f} MiB before compression\n",
-             dry_run ? "would remove" : "removed", what, removal.files(),
+  fmt::print("{} {} and {}: {:.1f} MiB before compression\n", dry_run ? "would remove" : "removed",
+             what, Counted(removal.files(), "stored file"),
              static_cast<double>(removal.bytes()) / kBytesPerMiB);
 }
 
@@ -36,10 +37,11 @@ absl::Status DeleteCommand(const CommonArguments& common, const DeleteArguments&
   ASSIGN_OR_RETURN(const auto store,
                    OpenExistingStore(common, AccessFor(arguments.dry_run), request.study()));
   ASSIGN_OR_RETURN(const v1::Removal removal, store->DeleteStudy(request));
-  PrintRemoval(removal,
-               fmt::format("the study '{}' with {} searches, {} trials", request.study(),
-                           removal.searches(), removal.trials()),
-               arguments.dry_run, common.json);
+  PrintRemoval(
+      removal,
+      fmt::format("the study '{}' with {}, {}", request.study(),
+                  Counted(removal.searches(), "search"), Counted(removal.trials(), "trial")),
+      arguments.dry_run, common.json);
   return absl::OkStatus();
 }
 
@@ -55,7 +57,7 @@ absl::Status PruneCommand(const CommonArguments& common, const PruneArguments& a
   ASSIGN_OR_RETURN(const auto store,
                    OpenExistingStore(common, AccessFor(arguments.dry_run), study));
   ASSIGN_OR_RETURN(const v1::Removal removal, store->Prune(request));
-  PrintRemoval(removal, fmt::format("{} logs", removal.logs()), arguments.dry_run, common.json);
+  PrintRemoval(removal, Counted(removal.logs(), "log"), arguments.dry_run, common.json);
   return absl::OkStatus();
 }
 

@@ -45,21 +45,19 @@ absl::StatusOr<GapFiller> GapFiller::Begin(const CommonArguments& common,
                                            const StoreClient& store,
                                            const std::string& device_model) {
   ASSIGN_OR_RETURN(Catalogue catalogue,
-                   Catalogue::Read(store, {study.settings.name(), device_model}));
+                   Catalogue::Read(store, {study.settings.name(), device_model, &study}));
   if (catalogue.current.tree_hash().empty()) {
     return NotFound(
         "study '{}' holds only imported results; run `tuner recheck` or `tuner search` first",
         study.settings.name());
   }
-  if (catalogue.revision != study.revision) {
+  if (catalogue.current.revision() != study.revision) {
     ASSIGN_OR_RETURN(const std::string changes,
                      DescribeChangesSince(store, catalogue.current, study.source));
     return BadInput(
         "the files have changed since the search: {}. Run `tuner recheck` or `tuner search` first",
         changes);
   }
-  // Its weights, constraints and baselines are no part of the revision, and may be newer.
-  *catalogue.current.mutable_study() = study.SelfContained();
   return GapFiller(common, arguments, study, std::move(catalogue));
 }
 
@@ -127,9 +125,8 @@ absl::Status GapFiller::Fill(const std::vector<StudyCase>& cases,
                           options.entrants[model].size(), cases.size()));
   RETURN_IF_ERROR(
       RunEntrants(*common_, *arguments_, *study_, runners, *catalogue_.store, options).status());
-  ASSIGN_OR_RETURN(Catalogue after,
-                   Catalogue::Read(*catalogue_.store, {study_->settings.name(), model}));
-  catalogue_.cases = std::move(after.cases);
+  ASSIGN_OR_RETURN(catalogue_,
+                   Catalogue::Read(*catalogue_.store, {study_->settings.name(), model, study_}));
   return absl::OkStatus();
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/values/pairs.h"
+#include "common/values/wire.h"
 #include "tuner/answers/portfolio.h"
 
 namespace tuner {
@@ -37,6 +38,8 @@ class TableMaker {
     if (chosen_.empty())
       return NotFound("no case has a result to export; see `tuner trials {}`", table_.study);
     RETURN_IF_ERROR(RequirePermission());
+    if (!unconfirmed_.empty())
+      table_.notices.push_back("no search has confirmed the best for " + Listed(unconfirmed_));
     RETURN_IF_ERROR(NumberConfigurations());
     return std::move(table_);
   }
@@ -69,7 +72,11 @@ class TableMaker {
   }
 
   absl::Status AddOrLeaveOut(const Values& case_values, const absl::StatusOr<Answer>& answer) {
-    if (answer.ok()) Add(case_values, answer->choice, answer->key);
+    if (answer.ok()) {
+      Add(FromWire(answer->key.case_values()), answer->choice, answer->key);
+      if (!answer->choice.verdict && !answer->inferred() && answer->choice.verified)
+        unconfirmed_.push_back(FormatPairs(case_values));
+    }
     if (!absl::IsNotFound(answer.status())) return answer.status();
     LeaveOut(case_values, MessageOf(answer.status()));
     return absl::OkStatus();
@@ -87,9 +94,13 @@ class TableMaker {
     ASSIGN_OR_RETURN(const Portfolio portfolio,
                      ChoosePortfolio(catalogue_, cases, {.size = *options_.size}));
     for (const Portfolio::Entry& entry : portfolio.entries) {
-      if (!entry.member || !entry.key) {
-        LeaveOut(entry.study_case.values, "none of the chosen configurations works on it");
+      if (!entry.key) {
+        LeaveOut(entry.study_case.values, "no trial of it succeeded");
         continue;
+      }
+      if (!entry.member) {
+        return NotFound("with --size {} nothing works on '{}'; give a larger one", *options_.size,
+                        entry.study_case.Label());
       }
       Add(entry.study_case.values,
           {portfolio.members[*entry.member], entry.time_us, entry.verified}, *entry.key);
@@ -168,6 +179,7 @@ class TableMaker {
   const ExportOptions& options_;
   ExportTable table_;
   std::vector<Chosen> chosen_;
+  std::vector<std::string> unconfirmed_;
   std::map<std::string, size_t> places_;
 };
 

@@ -25,7 +25,8 @@ absl::StatusOr<StoredCode> StoredCodeOf(const StoreClient& store, const v1::Sear
                                         const Values& case_values, const Values& configuration);
 
 // If the source holds all that some `tuner apply` of the study wrote, takes those files for their
-// originals.
-absl::Status Unapply(const StoreClient& store, const std::string& study, SourceTree& source);
+// originals, unless the study has since made what was applied its as-is baseline. Refuses a source
+// that holds applied values among later changes, while `baseline_as_is` claims others.
+absl::Status Unapply(const StoreClient& store, const v1::Study& study, SourceTree& source);
 
 }  // namespace tuner

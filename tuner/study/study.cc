@@ -105,7 +105,7 @@ absl::Status Complete(Study& study, const Study::Unapplier& unapply) {
       SourceTree::Scan(folder / study.settings.source_dir(), study.settings.source(), own_files);
   RETURN_IF_ERROR(AtField(source.status(), "source_dir"));
   study.source = *std::move(source);
-  if (unapply) RETURN_IF_ERROR(unapply(study.settings.name(), study.source));
+  if (unapply) RETURN_IF_ERROR(unapply(study.settings, study.source));
   ASSIGN_OR_RETURN(study.edits, Edits::Create(study.settings, study.source));
   study.revision = RevisionOf(study.settings, study.source.tree());
   return absl::OkStatus();

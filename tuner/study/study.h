@@ -45,8 +45,8 @@ absl::StatusOr<std::vector<StudyCase>> SelectCases(const std::vector<StudyCase>&
 
 // Immutable and safe to share between threads.
 struct Study {
-  // Gets the study's name and its source just after the scan, to undo what `tuner apply` wrote.
-  using Unapplier = std::function<absl::Status(const std::string&, SourceTree&)>;
+  // Gets the study and its source just after the scan, to undo what `tuner apply` wrote.
+  using Unapplier = std::function<absl::Status(const v1::Study&, SourceTree&)>;
 
   // Checks all that does not depend on a device; CasePlan checks the rest. Errors are located.
   static absl::StatusOr<std::unique_ptr<const Study>> Load(const fs::path& path,
