@@ -80,7 +80,7 @@ def test_another_shape_dtype_or_header_never_gets_an_exact_hit(bench):
     bench.search()
     assert not bench.best("dtype=fp16", "m=16", "--study", "config.pb")["stale"]
     assert bench.best("m=32", "dtype=fp16")["match"] == "inferred"
-    assert "not tuned" in bench.run("best", "toy", "m=16", "dtype=bf16", status=1).stderr
+    assert "must match" in bench.run("best", "toy", "m=16", "dtype=bf16", status=1).stderr
     bench.write("include/tile.h", "two")
     assert bench.best("--study", "config.pb")["stale"]
     again = bench.run("search", "config.pb", "--trials", 1)
