@@ -73,3 +73,14 @@ def test_a_mistyped_name_or_database_removes_and_makes_nothing(bench):
     bench.run("prune", "--older-than", 0, "--db", "absent", status=1)
     assert not (bench.source / "absent").exists()
     assert bench.best()["config"] == {"x": 5}
+
+
+def test_a_flag_wins_over_its_variable(bench):
+    bench.study()
+    server = bench.start_server()
+    bench.search(*server.flags)
+    bench.environment.update(TUNER_DB="../team", TUNER_DB_TOKEN_FILE="absent")
+    bench.search()
+    bench.run("delete", "toy", *server.flags)
+    assert bench.best("--db", "../team")["config"] == {"x": 5}
+    bench.run("best", "toy", *server.flags, status=2)

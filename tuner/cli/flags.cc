@@ -1,14 +1,26 @@
 #include "tuner/cli/flags.h"
 
+#include <cstdlib>
+
 namespace tuner {
+namespace {
+
+// Not CLI11's envname: every command shares `value`, and those that were not named would put the
+// variable over the flag.
+CLI::Option* AddWithVariable(CLI::App& command, const char* flag, std::string& value,
+                             const char* variable, const char* help) {
+  if (const char* set = std::getenv(variable); set != nullptr && *set != '\0') value = set;
+  return command.add_option(flag, value, fmt::format("{} (default: ${})", help, variable));
+}
+
+}  // namespace
 
 CLI::App& CommandTable::AddCommand(const std::string& name, const std::string& purpose,
                                    const std::string& example, std::function<absl::Status()> run) {
   CLI::App& command = *app_.add_subcommand(name, purpose);
   command.footer("Example:\n  " + example);
-  command
-      .add_option("--db", common_.database, "The database's folder or server (default: ./tuner.db)")
-      ->envname("TUNER_DB")
+  AddWithVariable(command, "--db", common_.database, "TUNER_DB",
+                  "The database's folder or server; ./tuner.db if none is named")
       ->type_name("DIR|HOST:PORT");
   AddAccess(*command.add_option_group("Access", "For runners and a database server"));
   command.add_flag("--json", common_.json, "Print JSON");
@@ -19,7 +31,7 @@ CLI::App& CommandTable::AddCommand(const std::string& name, const std::string& p
 void CommandTable::AddAccess(CLI::App& group) {
   const auto add_file = [&](const char* flag, std::string& file, const char* variable,
                             const char* help) {
-    group.add_option(flag, file, help)->envname(variable)->type_name("FILE")->take_last();
+    AddWithVariable(group, flag, file, variable, help)->type_name("FILE")->take_last();
   };
   add_file("--token-file", common_.token_file, "TUNER_TOKEN_FILE", "Holds the token");
   add_file("--db-token-file", common_.database_token_file, "TUNER_DB_TOKEN_FILE",
