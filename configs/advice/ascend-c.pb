@@ -304,6 +304,8 @@ rules {
   id: "N5"
   checklist: ASCEND_C
   pattern: "\\bstd\\s*::\\s*(min|max|f?abs|sqrt|exp)f?\\s*[(<]"
+  # It may be the library's, through `using`.
+  doubt: "[^\\w:.>](min|max|f?abs|sqrt|exp)f?\\s*\\("
   gain: "0"
   patch: "no_std_maths"
   title {

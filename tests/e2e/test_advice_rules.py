@@ -368,6 +368,7 @@ def test_the_manual_lists_every_rule():
         ("P2b", pypto("pypto.set_vec_tile_shapes(32, 128)\nout[:] = pypto.sum(x, -1)", x="[]")),
         ("A2.1", ascend("for (int i = 0; i < n; ++i) DataCopy(a, xGm[i * length], length);")),
         ("N1", ascend("LocalTensor<T> x = in.DeQue<T>(); Exp(x, x, TILE);")),
+        ("N5", ascend("using std::min; int rest = min(n, 4);")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

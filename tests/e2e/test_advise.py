@@ -208,7 +208,7 @@ def test_a_stored_swimlane_source_and_a_profile_together(bench, swimlane, opprof
 def test_a_study_with_no_successful_trial_and_an_imported_one(bench):
     bench.study(check="false")
     bench.run("try", "config.pb", status=1)
-    assert "no trial succeeded" in bench.run("advise", "toy").stdout
+    assert "no trial succeeded" in bench.run("advise", "toy", status=1).stdout
     bench.write("old.csv", "tile,time_us\n16,9\n32,7\n64,5\n")
     bench.run("import", "old.csv", "--name", "old", "--device", "Ascend910B3")
     [winner] = bench.json("advise", "old")["measurements"]

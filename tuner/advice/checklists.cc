@@ -161,6 +161,10 @@ std::optional<Finding> FromSource(const Rulebook& rules, const advice::Rule& rul
   if (rule.pattern().empty() && !checked.sites.contains(rule.id())) return std::nullopt;
   std::vector<CheckedSite> sites =
       rule.pattern().empty() ? checked.sites.at(rule.id()) : Matches(rule.pattern(), checked);
+  if (!rule.doubt().empty()) {
+    for (const CheckedSite& site : Matches(rule.doubt(), checked))
+      sites.push_back({site.place, false});
+  }
   RuleStatus status = RuleStatus::kByHand;
   if (std::ranges::any_of(sites, &CheckedSite::sure)) {
     status = RuleStatus::kFound;

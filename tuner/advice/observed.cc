@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
@@ -86,6 +87,15 @@ std::optional<Observed::Edge> EdgeOf(const v1::Parameter& parameter, const v1::S
   return Observed::Edge{parameter.name(), *value, beyond, is_greatest, *rival_us};
 }
 
+// An import has no known range, and a regression case is never searched.
+bool IsSearched(const v1::Search& search, const v1::Key& key) {
+  return search.purpose() != v1::PURPOSE_IMPORT &&
+         std::ranges::none_of(search.study().cases(), [&](const v1::Case& one) {
+           return one.regression_only() &&
+                  ParsePairs(one.values()).value_or(Values()) == FromWire(key.case_values());
+         });
+}
+
 absl::StatusOr<std::vector<Inspection::Task>> LongestTasks(const StoreClient& store,
                                                            const v1::Trial& trial) {
   const auto& files = trial.profile_files();
@@ -137,12 +147,14 @@ absl::StatusOr<Observed> ObserveWinner(const StoreClient& store, const v1::Searc
   *request.mutable_key() = key;
   std::optional<v1::Trial> newest;
   BestTimes best_times;
+  std::set<std::string> timed;
   const auto richness = [](const v1::Trial& trial) {
     return std::pair(!trial.metrics().empty(), !trial.profile_files().empty());
   };
   RETURN_IF_ERROR(store.ForEachTrial(request, [&](const v1::Trial& trial) {
     if (trial.outcome() != v1::OUTCOME_OK || trial.purpose() == v1::PURPOSE_REFERENCE) return;
     const Values values = FromWire(trial.configuration());
+    timed.insert(values.Identity());
     for (const auto& [name, value] : values) {
       double& best = best_times[name].emplace(CanonicalText(value), trial.time_us()).first->second;
       best = std::min(best, trial.time_us());
@@ -154,6 +166,8 @@ absl::StatusOr<Observed> ObserveWinner(const StoreClient& store, const v1::Searc
 
   Observed observed = ObserveTrial(search, *newest);
   ASSIGN_OR_RETURN(observed.longest_tasks, LongestTasks(store, *newest));
+  // With so few, no difference in time can be laid to one parameter.
+  if (timed.size() <= configuration.size() || !IsSearched(search, key)) return observed;
   for (const v1::Parameter& parameter : search.study().parameters()) {
     if (!best_times.contains(parameter.name())) continue;
     if (const auto edge = EdgeOf(parameter, search.study(), observed, best_times)) {

@@ -68,6 +68,8 @@ absl::Status CheckRule(const advice::Rule& rule) {
   for (const advice::Text* text : {&rule.title(), &rule.advice(), &rule.evidence()}) {
     RETURN_IF_ERROR(CheckText(*text));
   }
+  if (const RE2 doubt(rule.doubt(), RE2::Quiet); !doubt.ok())
+    return BadInput("doubt: {}", doubt.error());
   const RE2 pattern(rule.pattern(), RE2::Quiet);
   return pattern.ok() ? absl::OkStatus() : BadInput("pattern: {}", pattern.error());
 }

@@ -267,8 +267,12 @@ absl::Status AdviseCommand(const CommonArguments& common, const AdviseArguments&
   } else {
     PrintAdvice(rules, advice, arguments.all);
   }
-  if (advice.subjects.empty() && advice.checklists.empty())
+  const auto was_measured = [](const AdviceSubject& one) {
+    return one.kind == "study" || one.kind == "profile";
+  };
+  if (std::ranges::none_of(advice.subjects, was_measured) && advice.checklists.empty()) {
     return NotFound("nothing could be judged");
+  }
   std::set<std::string> causes;
   for (const FailureCondition& condition : conditions) condition.AddCauses(advice, causes);
   if (causes.empty()) return absl::OkStatus();
