@@ -37,7 +37,8 @@ const std::vector<Role> kAscendRoles = {
 };
 const std::vector<Role> kAnyRoles = {
     {"",
-     "(?:block|tile|chunk)(?:_?(?:size|length|len|dim|width|height|rows|cols))?(?:_?[mnkxyz])?"},
+     "(?:block|tile|chunk)(?:_?(?:size|length|len|dim|width|height|rows|cols|columns))?(?:_?["
+     "mnkxyz])?"},
     {"", "(?:threads(?:_?per_?block)?|unroll(?:_?factor)?|vec(?:tor)?_?(?:size|width))"},
     {"", "(?:(?:num_?)?stages|buf(?:fer)?_?(?:num|count))", {1, 2, 3, 4}},
 };
