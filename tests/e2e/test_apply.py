@@ -137,3 +137,14 @@ def test_an_as_is_baseline_never_stands_for_an_applied_source(bench):
     bench.write("my kernel.sh", applied)
     study.write_text(study.read_text().replace('baseline: "tile=16"', 'baseline: "tile=128"'))
     assert bench.search()["baseline_time_us"] == 1088
+
+
+def test_recheck_watches_what_was_applied(bench):
+    tune(bench, cases("m=16", "m=160", "m=1024"), check="[ ! -e $NOTES/wrong-$tile ]")
+    tile = bench.json("apply", "config.pb", "--case", "m=160", "--in-place")["config"]["tile"]
+    (bench.notes / f"wrong-{tile}").touch()
+    result = bench.json("recheck", "config.pb", "--case", "m=1024", status=1)
+    assert [(one["config"]["tile"], one["regressed"]) for one in result["cases"]] == [
+        (128, False),
+        (tile, True),
+    ]

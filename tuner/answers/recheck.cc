@@ -31,43 +31,65 @@ bool IsSlower(const std::vector<double>& rounds, const std::vector<double>& than
   return ratio.value > 1 + threshold && ratio.low > 1;
 }
 
-// The runs that tuned, as against those that only timed again.
-struct Tunings {
-  std::set<std::string> search_ids;
-  // Revision and toolchain.
-  std::set<std::pair<std::string, std::string>> keys;
+// The runs of a study on one device model.
+struct Runs {
+  std::map<std::string, v1::Purpose> purpose_by_id;
+  // The revisions and toolchains under which something was tuned, not just timed again.
+  std::set<std::pair<std::string, std::string>> tuned_under;
 };
 
-absl::StatusOr<std::vector<EarlierWinner>> EarlierWinnersOf(const Catalogue& catalogue,
-                                                            Catalogue::Case tuned,
-                                                            const Tunings& tunings,
-                                                            bool regression_only) {
-  std::erase_if(tuned.keys, [&](const v1::Key& key) {
-    return !tunings.keys.contains({key.revision(), key.toolchain()});
-  });
-  v1::Verdict newest;
+// Newest first, without those of rechecks.
+absl::StatusOr<std::vector<v1::Verdict>> VerdictsOf(const Catalogue& catalogue,
+                                                    const Catalogue::Case& tuned, Runs& runs) {
+  std::vector<v1::Verdict> all;
   for (const v1::Key& key : tuned.keys) {
     ASSIGN_OR_RETURN(const std::vector<v1::Verdict> verdicts, catalogue.store->ListVerdicts(key));
-    for (const v1::Verdict& verdict : verdicts) {
-      if (tunings.search_ids.contains(verdict.search_id()) &&
-          verdict.finished_unix_us() > newest.finished_unix_us())
-        newest = verdict;
-    }
+    std::ranges::copy_if(verdicts, std::back_inserter(all), [&](const v1::Verdict& one) {
+      return runs.purpose_by_id[one.search_id()] != v1::PURPOSE_RECHECK;
+    });
   }
+  std::ranges::sort(all, std::greater(), &v1::Verdict::finished_unix_us);
+  return all;
+}
+
+absl::StatusOr<std::vector<EarlierWinner>> OwnWinners(const Catalogue& catalogue,
+                                                      Catalogue::Case tuned,
+                                                      const std::vector<v1::Verdict>& verdicts,
+                                                      Runs& runs, bool regression_only) {
   std::vector<EarlierWinner> winners;
-  for (const Finalist& one : newest.finalists()) {
-    const Values configuration = FromWire(one.configuration());
-    const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
-    if (is_guest || configuration == FromWire(newest.winner()))
-      winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one)});
+  for (const v1::Verdict& verdict : verdicts) {
+    if (runs.purpose_by_id[verdict.search_id()] != v1::PURPOSE_SEARCH) continue;
+    for (const Finalist& one : verdict.finalists()) {
+      const Values configuration = FromWire(one.configuration());
+      const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
+      if (is_guest || configuration == FromWire(verdict.winner()))
+        winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one), is_guest});
+    }
+    return winners;
   }
-  if (!winners.empty()) return winners;
+  std::erase_if(tuned.keys, [&](const v1::Key& key) {
+    return !runs.tuned_under.contains({key.revision(), key.toolchain()});
+  });
   const absl::StatusOr<Answer> answer = ExactAnswer(catalogue, tuned);
   if (absl::IsNotFound(answer.status())) return winners;
   RETURN_IF_ERROR(answer.status());
   winners.push_back({answer->choice.configuration,
                      answer->key.revision() == kImportRevision ? 0 : answer->choice.time_us});
   return winners;
+}
+
+void AddGuest(const Values& configuration, const std::vector<v1::Verdict>& verdicts,
+              std::vector<EarlierWinner>& winners) {
+  if (std::ranges::count(winners, configuration, &EarlierWinner::configuration) > 0) return;
+  EarlierWinner& guest =
+      winners.emplace_back(EarlierWinner{.configuration = configuration, .is_guest = true});
+  for (const v1::Verdict& verdict : verdicts) {
+    const Finalist* own = FindFinalist(verdict, configuration);
+    if (own == nullptr || own->outcome() != v1::OUTCOME_OK) continue;
+    guest.round_times_us = RoundsOf(*own);
+    guest.time_us = Median(guest.round_times_us);
+    return;
+  }
 }
 
 // For a configuration that the recheck's verdict does not hold.
@@ -86,35 +108,35 @@ absl::StatusOr<std::string> WhyAbsent(const Catalogue& after, const Values& case
 
 }  // namespace
 
-absl::StatusOr<std::map<std::string, RecheckOfCase>> PlanRecheck(
-    const Catalogue& catalogue, const std::vector<StudyCase>& cases) {
+absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue,
+                                        const std::vector<StudyCase>& cases,
+                                        const std::optional<Values>& applied) {
   v1::ListSearchesRequest request;
   request.set_study(catalogue.current.study().name());
   request.set_device_model(catalogue.current.device_model());
-  for (const v1::Purpose purpose : {v1::PURPOSE_SEARCH, v1::PURPOSE_TRY, v1::PURPOSE_IMPORT})
-    request.add_purposes(purpose);
   ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, catalogue.store->ListSearches(request));
-  Tunings tunings;
+  Runs runs;
   for (const v1::Search& search : searches) {
-    tunings.search_ids.insert(search.id());
-    tunings.keys.emplace(search.revision(), search.toolchain());
+    runs.purpose_by_id[search.id()] = search.purpose();
+    if (search.purpose() == v1::PURPOSE_RECHECK || search.purpose() == v1::PURPOSE_CONFIRM)
+      continue;
+    runs.tuned_under.emplace(search.revision(), search.toolchain());
   }
-  std::map<std::string, RecheckOfCase> plans;
+  ASSIGN_OR_RETURN(const StoredStudy study, StoredStudy::Read(catalogue.current));
+  RecheckPlan plan;
   for (const StudyCase& one : cases) {
     const Catalogue::Case* tuned = catalogue.Find(one.values);
     if (tuned == nullptr) continue;
-    RecheckOfCase plan;
-    ASSIGN_OR_RETURN(plan.winners,
-                     EarlierWinnersOf(catalogue, *tuned, tunings, one.regression_only));
-    if (plan.winners.empty()) continue;
-    std::ranges::transform(plan.winners, std::back_inserter(plan.entrants),
-                           &EarlierWinner::configuration);
+    ASSIGN_OR_RETURN(const std::vector<v1::Verdict> verdicts, VerdictsOf(catalogue, *tuned, runs));
+    ASSIGN_OR_RETURN(auto winners,
+                     OwnWinners(catalogue, *tuned, verdicts, runs, one.regression_only));
+    if (applied) AddGuest(*applied, verdicts, winners);
     const absl::StatusOr<Answer> today = ExactAnswer(catalogue, *tuned);
-    if (today.ok() && std::ranges::count(plan.entrants, today->choice.configuration) == 0)
-      plan.entrants.push_back(today->choice.configuration);
-    plans[one.values.Identity()] = std::move(plan);
+    if (today.ok() && today->choice.configuration != study.BaselineOf(one.values))
+      AddGuest(today->choice.configuration, verdicts, winners);
+    if (!winners.empty()) plan[one.values.Identity()] = std::move(winners);
   }
-  return plans;
+  return plan;
 }
 
 absl::StatusOr<Rechecked> CompareWithEarlier(const Catalogue& after, const StudyCase& study_case,
@@ -133,12 +155,11 @@ absl::StatusOr<Rechecked> CompareWithEarlier(const Catalogue& after, const Study
   const std::vector<double> before =
       earlier.round_times_us.empty() ? std::vector{earlier.time_us} : earlier.round_times_us;
   result.slower_than_before = earlier.time_us > 0 && IsSlower(rounds, before, threshold);
-  // Another case's winner may always have been slower here.
-  result.slower_than_baseline = !study_case.regression_only &&
-                                std::ranges::any_of(verdict.finalists(), [&](const Finalist& one) {
-                                  return one.baseline() && one.outcome() == v1::OUTCOME_OK &&
-                                         IsSlower(rounds, RoundsOf(one), threshold);
-                                });
+  result.slower_than_baseline =
+      !earlier.is_guest && std::ranges::any_of(verdict.finalists(), [&](const Finalist& one) {
+        return one.baseline() && one.outcome() == v1::OUTCOME_OK &&
+               IsSlower(rounds, RoundsOf(one), threshold);
+      });
   return result;
 }
 

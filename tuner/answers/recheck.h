@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,19 +16,17 @@ struct EarlierWinner {
   double time_us = 0;
   // None if it was never confirmed.
   std::vector<double> round_times_us;
+  // It was chosen for other cases too, so it may always have been slower than the baseline here.
+  bool is_guest = false;
 };
 
-struct RecheckOfCase {
-  // The case's own; for a regression case, every winner that passed on it.
-  std::vector<EarlierWinner> winners;
-  // Those, and what `best` answers today if that is another.
-  std::vector<Values> entrants;
-};
-
-// By the case's identity. Only searches and imports say what the winners were, so a regression
-// stays one until the next search.
-absl::StatusOr<std::map<std::string, RecheckOfCase>> PlanRecheck(
-    const Catalogue& catalogue, const std::vector<StudyCase>& cases);
+// By the case's identity: its winner, or for a regression case every winner that passed on it; what
+// `best` answers today; and `applied`, which the source holds. Only searches and imports say what
+// the winners were, so a regression stays one until the next search.
+using RecheckPlan = std::map<std::string, std::vector<EarlierWinner>>;
+absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue,
+                                        const std::vector<StudyCase>& cases,
+                                        const std::optional<Values>& applied);
 
 struct Rechecked {
   // Empty if it passed; else an outcome's name, or "illegal" if it is no longer in the space.

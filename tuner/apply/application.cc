@@ -1,5 +1,6 @@
 #include "tuner/apply/application.h"
 
+#include <algorithm>
 #include <set>
 
 #include "common/files/hash.h"
@@ -149,6 +150,21 @@ absl::Status SourceChange::WriteCopy(const fs::path& folder) const {
   status.Update(Checked(error, folder));
   if (!status.ok()) fs::remove_all(partial, error);
   return status;
+}
+
+absl::StatusOr<std::optional<Values>> AppliedConfiguration(const StoreClient& store,
+                                                           const Study& study) {
+  ASSIGN_OR_RETURN(const auto applications, store.ListApplications(study.settings.name()));
+  const auto is_on_disk = [&](const v1::Application::File& file) {
+    return HashOfFile(study.source.root() / file.path()).value_or("") == file.written_hash();
+  };
+  for (const v1::Application& one : applications) {
+    if (std::cmp_equal(one.files_size(), study.source.applied_paths().size()) &&
+        std::ranges::all_of(one.files(), is_on_disk)) {
+      return FromWire(one.configuration());
+    }
+  }
+  return std::nullopt;
 }
 
 absl::Status RequireFreeFolder(const fs::path& folder) {

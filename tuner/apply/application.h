@@ -1,6 +1,7 @@
 // A configuration made part of the source, in the three ways that `tuner apply` offers.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "store/service/store_client.h"
@@ -41,6 +42,10 @@ class SourceChange {
   FileTexts shipped_;
   bool source_lacks_baseline_ = false;
 };
+
+// The configuration that `tuner apply` wrote, if the study's source holds one.
+absl::StatusOr<std::optional<Values>> AppliedConfiguration(const StoreClient& store,
+                                                           const Study& study);
 
 // Refuses a folder that WriteCopy would, so that nothing is run in vain.
 absl::Status RequireFreeFolder(const fs::path& folder);

@@ -2,6 +2,7 @@
 
 #include "common/values/pairs.h"
 #include "tuner/answers/recheck.h"
+#include "tuner/apply/application.h"
 #include "tuner/cli/answer_commands.h"
 #include "tuner/cli/database.h"
 #include "tuner/cli/inputs.h"
@@ -12,8 +13,8 @@
 namespace tuner {
 namespace {
 
-// By device model, and then by the case's identity.
-using Winners = std::map<std::string, std::map<std::string, RecheckOfCase>>;
+// By device model.
+using Winners = std::map<std::string, RecheckPlan>;
 
 struct Line {
   CaseSummary summary;
@@ -25,6 +26,7 @@ absl::StatusOr<Winners> FindWinners(const StoreClient& store, const Study& study
                                     const std::vector<StudyCase>& cases, const Runners& runners) {
   std::set<std::string> models;
   for (const auto& [runner, device] : runners.devices) models.insert(device.model());
+  ASSIGN_OR_RETURN(const std::optional<Values> applied, AppliedConfiguration(store, study));
   Winners winners;
   absl::Status why_none = NotFound("none of these cases has a winner yet; run `tuner search`");
   for (const std::string& model : models) {
@@ -36,7 +38,7 @@ absl::StatusOr<Winners> FindWinners(const StoreClient& store, const Study& study
       continue;
     }
     RETURN_IF_ERROR(catalogue.status());
-    ASSIGN_OR_RETURN(auto of_model, PlanRecheck(*catalogue, cases));
+    ASSIGN_OR_RETURN(auto of_model, PlanRecheck(*catalogue, cases, applied));
     if (of_model.empty()) continue;
     for (const StudyCase& one : cases) {
       if (!of_model.contains(one.values.Identity()))
@@ -61,7 +63,7 @@ absl::StatusOr<std::vector<Line>> Compare(const StoreClient& store, const Study&
     }
     const v1::Verdict verdict = summary.answer.value_or(Choice()).verdict.value_or(v1::Verdict());
     for (const EarlierWinner& earlier :
-         winners.at(summary.device_model).at(summary.study_case.values.Identity()).winners) {
+         winners.at(summary.device_model).at(summary.study_case.values.Identity())) {
       ASSIGN_OR_RETURN(const Rechecked now,
                        CompareWithEarlier(after, summary.study_case, earlier, verdict, threshold));
       lines.push_back({summary, earlier, now});
@@ -116,7 +118,10 @@ absl::Status RecheckCommand(const CommonArguments& common, const RecheckArgument
   ASSIGN_OR_RETURN(const Winners winners, FindWinners(*store, *study, cases, runners));
   SearchOptions options{.purpose = v1::PURPOSE_RECHECK};
   for (const auto& [model, of_model] : winners) {
-    for (const auto& [identity, plan] : of_model) options.entrants[model][identity] = plan.entrants;
+    for (const auto& [identity, of_case] : of_model) {
+      std::ranges::transform(of_case, std::back_inserter(options.entrants[model][identity]),
+                             &EarlierWinner::configuration);
+    }
   }
   ASSIGN_OR_RETURN(const std::vector<CaseSummary> summaries,
                    RunEntrants(common, arguments.runners, *study, runners, *store, options));
