@@ -88,7 +88,7 @@ def test_the_study_s_estimate_is_used(bench):
     [
         "# shapes\nm=512 dtype=fp16\n\nm=16 dtype=fp16\nm=8 dtype=int8\n",
         '{"m": 512, "dtype": "fp16"}\n{"m": 16, "dtype": "fp16"}\n{"m": 8, "dtype": "int8"}',
-        "\ufeffm;dtype\r\n512;fp16\r\n;\r\n16;fp16\r\n8;int8\r\n",
+        "\ufeffM;DType\r\n512.0;fp16\r\n;\r\n16;fp16\r\n8;int8\r\n",
     ],
 )
 def test_many_cases_at_once_and_from_a_server(bench, text):
@@ -98,6 +98,7 @@ def test_many_cases_at_once_and_from_a_server(bench, text):
     result = bench.run("best", "toy", "--cases", "../asked", "--json", *flags, status=1)
     far, tuned, other = map(json.loads, result.stdout.splitlines())
     assert (far["match"], far["config"], tuned["match"]) == ("inferred", {"tile": 128}, "exact")
+    assert isinstance(far["case"]["m"], int)
     assert other["config"] is None and "must match" in other["error"]
 
 

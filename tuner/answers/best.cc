@@ -1,5 +1,9 @@
 #include "tuner/answers/best.h"
 
+#include <absl/strings/match.h>
+
+#include <algorithm>
+
 #include "common/values/pairs.h"
 
 namespace tuner {
@@ -16,6 +20,21 @@ absl::StatusOr<Values> NamedCase(const Catalogue& catalogue, const BestQuery& qu
                   names.empty() ? catalogue.ListedCases() : Listed(names));
 }
 
+// With the stored spelling of each name that differs from one only in letter case.
+Values Respelt(const Catalogue& catalogue, const Values& asked) {
+  const Values& stored = catalogue.cases.front().values;
+  Values respelt;
+  for (const auto& [name, value] : asked) {
+    const auto meant = std::ranges::find_if(stored, [&name = name](const Values::Entry& one) {
+      return absl::EqualsIgnoreCase(one.name, name);
+    });
+    const bool is_slip =
+        stored.Find(name) == nullptr && meant != stored.end() && asked.Find(meant->name) == nullptr;
+    respelt.Set(is_slip ? meant->name : name, value);
+  }
+  return respelt;
+}
+
 }  // namespace
 
 absl::StatusOr<Answer> FindBest(const StoreClient& store, const BestQuery& query) {
@@ -26,7 +45,7 @@ absl::StatusOr<Answer> FindBest(const StoreClient& store, const BestQuery& query
     if (own) return ExactAnswer(*own, own->cases.front(), query.top);
   }
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(store, scope));
-  Values asked = query.case_values;
+  Values asked = Respelt(catalogue, query.case_values);
   if (!query.case_name.empty()) {
     ASSIGN_OR_RETURN(asked, NamedCase(catalogue, query));
   } else if (asked.empty() && catalogue.cases.size() == 1) {

@@ -63,11 +63,13 @@ absl::Status KeepNearest(const Catalogue& catalogue, Neighbours& neighbours, Res
   return absl::OkStatus();
 }
 
-// In the neighbour's order, and with its types: pairs write a list of one item as a number.
+// In the neighbour's order, and with its types: pairs write a list of one item as a number, and
+// spreadsheets write 16 as 16.0.
 Values WrittenLike(const Values& asked, const Values& neighbour) {
   Values typed;
   for (const auto& [name, like] : neighbour) {
-    const Value& value = *asked.Find(name);
+    Value value = *asked.Find(name);
+    if (std::holds_alternative<int64_t>(like)) value = InferValue(CanonicalText(value));
     const bool lost_its_list =
         std::holds_alternative<IntList>(like) && std::holds_alternative<int64_t>(value);
     typed.Set(name, lost_its_list ? IntList{std::get<int64_t>(value)} : value);

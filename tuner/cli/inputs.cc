@@ -29,7 +29,9 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const CommonArguments& co
   const auto unapply = [&](const v1::Study& study, SourceTree& source) {
     // There may be no database yet. A command that needs one opens it again, and reports the error.
     const auto store = OpenStore(common, Access::kRead);
-    return store.ok() ? Unapply(**store, study, source) : absl::OkStatus();
+    const absl::Status status = store.ok() ? Unapply(**store, study, source) : absl::OkStatus();
+    // An older server knows of no application.
+    return absl::IsUnimplemented(status) ? absl::OkStatus() : status;
   };
   std::error_code ignored;
   const fs::path file = fs::is_directory(argument, ignored) ? fs::path(argument) / kStudyFileName

@@ -158,7 +158,8 @@ absl::StatusOr<std::vector<Values>> ReadAskedCases(const fs::path& path) {
   const absl::StatusOr<std::string> content = ReadFile(path, kMaxFileBytes);
   if (!content.ok()) return BadInput("{}", MessageOf(content.status()));
   const std::string text = ValidUtf8(WithoutBom(*content));
-  if (text.find_first_of("={") == std::string::npos) return ReadCsvCases(text, path);
+  if (text.starts_with("sep=") || text.find_first_of("={") == std::string::npos)
+    return ReadCsvCases(text, path);
   ASSIGN_OR_RETURN(const std::vector<CaseLine> lines,
                    ReadLines(text, path, [](const std::string& line) {
                      return line.starts_with('{') ? ReadValues(line) : ParsePairs(line);
