@@ -65,6 +65,16 @@ def test_two_trials_differ_only_beyond_their_scatter(bench):
     assert failed.rows("After us", "Verdict") == [("—", "After: wrong_result")]
 
 
+def test_trials_of_different_cases_get_no_verdict(bench):
+    bench.study('cases { values: "m=9" } cases { values: "m=2" }', measure="echo time_us=$m")
+    ids = [bench.json("try", "config.pb", "--case", case)["id"] for case in ("m=9", "m=2")]
+    assert compared(bench, *ids).rows("Verdict") == [("not comparable",)]
+    [pair] = bench.json("compare", *ids)["cases"]
+    assert (pair["comparable"], pair["within_noise"]) == (False, None)
+    assert (pair["case"], pair["after_case"]) == ({"m": 9}, {"m": 2})
+    assert bench.json("compare", ids[0], ids[0])["cases"][0]["comparable"]
+
+
 def test_two_revisions_are_compared_on_every_case(bench):
     cases = 'cases { values: "m=1" } cases { values: "m=2" }'
     bench.study(cases + 'cases { values: "m=3" }', measure="echo time_us=$((50 - x))")

@@ -32,7 +32,10 @@ def test_every_case_is_reported_against_the_reference_and_the_baseline(bench):
     for extension in ("md", "html"):
         page = report(bench, extension=extension)
         assert page.all("h2")[0] == "Conclusion"
-        assert "faster on 2 of 3 cases" in page.all("p")[0] and "regress: 1" in page.all("p")[0]
+        conclusion = page.all("p")[0]
+        assert "2 of 2 tuned cases, with a geometric mean speed-up of 2.12x." in conclusion
+        assert "regress: 1" in conclusion and "left out of the means" in page.all("li")[0]
+        assert page.rows("Note") == [("",), ("",), ("for regression alone",)]
         setup = dict(page.rows("Item", "Value"))
         assert (setup["Toolchain"], setup["Timing method"]) == ("cc 9.1", "time_us lines")
         assert setup["To repeat it"].startswith("tuner search config.pb --strategy exhaustive")
@@ -42,9 +45,9 @@ def test_every_case_is_reported_against_the_reference_and_the_baseline(bench):
             ("1.333", "tiny", "m=1 n=32", "fp16", "15.000", "20.000"),
         ]
         assert page.rows("Mean ratio", "DType", "Cases", "Custom faster", "Reference faster") == [
-            ("1.486", "All", "3", "2", "1"),
+            ("1.562", "All", "2", "1", "1"),
             ("0.625", "bf16", "1", "0", "1"),
-            ("1.917", "fp16", "2", "2", "0"),
+            ("2.500", "fp16", "1", "1", "0"),
         ]
         assert page.rows("Before us", "After us", "Change", "Verdict") == [
             ("24.000", "8.000", "-66.7%", "faster"),

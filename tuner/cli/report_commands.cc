@@ -46,6 +46,11 @@ Json ToJson(const Comparison::Pair& pair) {
   Json json;
   json["case"] = tuner::ToJson(pair.Either().case_values);
   json["device"] = pair.Either().device_model;
+  json["comparable"] = pair.Comparable();
+  if (!pair.Comparable()) {
+    json["after_case"] = tuner::ToJson(pair.after->case_values);
+    json["after_device"] = pair.after->device_model;
+  }
   json["before_us"] = OrNull(before_us);
   json["after_us"] = OrNull(after_us);
   json["change_percent"] =

@@ -1,5 +1,8 @@
 #include "tuner/report/case_analysis.h"
 
+#include <algorithm>
+#include <span>
+
 #include "common/records/outcome.h"
 #include "common/records/standing.h"
 #include "common/values/wire.h"
@@ -9,6 +12,9 @@
 
 namespace tuner {
 namespace {
+
+// Two runs never agree better, so a try that gains less has shown nothing.
+constexpr double kLeastGainOfTry = 0.01;
 
 // `live` holds the trials before this one, as the strategy knew them when it judged the step.
 SearchRound StepOf(const v1::Trial& trial, const KeyRecord& live, const KeyRecord& key) {
@@ -24,9 +30,66 @@ SearchRound StepOf(const v1::Trial& trial, const KeyRecord& live, const KeyRecor
   return round;
 }
 
+// Confirmation takes back what was kept after the round that its winner is, or is a step from. If
+// the winner is no round at all, it has beaten the last one kept.
+void Overturn(const Values& winner, std::span<SearchRound> rounds) {
+  const auto won = std::ranges::find_if(
+      rounds, [&](const SearchRound& round) { return round.reading.configuration == winner; });
+  if (won != rounds.end()) won->overturned = !won->kept;
+  for (auto round = rounds.end(); round != rounds.begin() && --round != won;) {
+    if (!round->kept) continue;
+    round->overturned = round->from.has_value();
+    if (won == rounds.end()) return;
+  }
+}
+
 }  // namespace
 
-std::vector<SearchRound> RoundsOf(const KeyRecord& key) {
+std::optional<double> TimeOfReading(const std::optional<Reading>& reading) {
+  return reading ? reading->time_us : std::nullopt;
+}
+
+std::optional<Ratio> IntervalOf(const Reading& first, const Reading& second) {
+  if (first.rounds_us.size() < 2 || second.rounds_us.size() < 2) return std::nullopt;
+  return CompareRounds(first.rounds_us, second.rounds_us);
+}
+
+bool Regresses(const CaseRecord& one, const Reading& after) {
+  const std::optional<double> before_us = TimeOfReading(one.before);
+  return !after.time_us || (before_us && after.time_us > before_us);
+}
+
+std::vector<const Reading*> FailingWinners(const CaseRecord& one) {
+  std::vector<const Reading*> failing;
+  if (one.after && !one.after->time_us) failing.push_back(&*one.after);
+  for (const Reading& other : one.also_checked) {
+    if (!other.time_us) failing.push_back(&other);
+  }
+  return failing;
+}
+
+std::optional<double> ReferenceRatio(const CaseRecord& one, CaseSide side) {
+  const std::optional<double> time_us = TimeOfReading(one.*side);
+  return time_us && one.reference_us ? std::optional(*one.reference_us / *time_us) : std::nullopt;
+}
+
+void RatioSummary::Add(std::optional<double> ratio) {
+  ++cases;
+  if (!ratio) return;
+  ++compared;
+  sum += *ratio;
+  custom_wins += *ratio > 1;
+  reference_wins += *ratio < 1;
+}
+
+std::optional<double> RatioSummary::Mean() const {
+  return compared > 0 ? std::optional(sum / compared) : std::nullopt;
+}
+
+std::vector<SearchRound> RoundsOf(const CaseRecord& one) {
+  const KeyRecord& key = *one.searched;
+  // The rounds that came before confirmation.
+  size_t judged = 0;
   std::vector<SearchRound> rounds;
   KeyRecord live;
   std::optional<Reading> best;
@@ -54,8 +117,38 @@ std::vector<SearchRound> RoundsOf(const KeyRecord& key) {
     round->between = std::exchange(between, 0);
     if (round->kept) best = round->reading;
     rounds.push_back(*std::move(round));
+    judged += one.confirmation && trial->finished_unix_us() <= one.confirmation->finished_unix_us;
+  }
+  if (one.confirmation) {
+    Overturn(one.confirmation->winner.configuration, std::span(rounds).first(judged));
   }
   return rounds;
+}
+
+std::vector<FasterTry> FasterTriesOf(const CaseRecord& one) {
+  std::vector<FasterTry> tries;
+  if (one.regression_only || !TimeOfReading(one.after) || !one.after->typical) return tries;
+  const v1::Trial& result = *one.after->typical;
+  const int64_t confirmed_unix_us = one.confirmation ? one.confirmation->finished_unix_us : 0;
+  for (const KeyRecord& key : one.keys) {
+    if (key.key.toolchain() != result.key().toolchain()) continue;
+    for (const auto& [identity, tried] : key.tried) {
+      const auto labelled = std::ranges::find_if(tried.trials, [&](const v1::Trial* trial) {
+        // Confirmation has judged what its own key knew by then.
+        return trial->purpose() == v1::PURPOSE_TRY && !trial->label().empty() &&
+               trial->timing_method() == result.timing_method() &&
+               (&key != one.answered || trial->finished_unix_us() > confirmed_unix_us);
+      });
+      if (labelled == tried.trials.end()) continue;
+      Reading reading = key.ReadingOf(FromWire((*labelled)->configuration()));
+      if (&key == one.answered && reading.configuration == one.after->configuration) continue;
+      if (reading.time_us && *reading.time_us < (1 - kLeastGainOfTry) * *one.after->time_us) {
+        tries.push_back({*labelled, std::move(reading)});
+      }
+    }
+  }
+  std::ranges::stable_sort(tries, {}, [](const FasterTry& each) { return each.reading.time_us; });
+  return tries;
 }
 
 absl::StatusOr<std::vector<Finding>> JudgeReading(const StoreClient& store, const Rulebook& rules,

@@ -86,6 +86,11 @@ Prose PrecisionOf(const Phrases& say, const Reading& reading) {
   return precision + say("aside", {{"text", NameOf(reading.outcome)}});
 }
 
+Prose DecisionOn(const Phrases& say, const SearchRound& round) {
+  if (!round.overturned) return say(round.kept ? "kept" : "rolled_back");
+  return say(round.kept ? "rolled_back_at_confirmation" : "kept_at_confirmation");
+}
+
 std::string Percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 }  // namespace
@@ -95,8 +100,9 @@ void ReportSections::AddCaseHeading(Document& document, const CaseRecord& one) c
   const bool has_both = !one.name.empty() && !values.empty();
   document.AddHeading(2, say_("heading_case", {{"case", NameOfCase(one)}}));
   if (has_both) document.Add(values);
-  if (one.stale || one.searched != one.answered) {
-    document.Add(say_(one.searched != one.answered ? "case_rechecked" : "case_stale",
+  const bool rechecked = one.recheck != nullptr || one.searched != one.answered;
+  if (one.stale || rechecked) {
+    document.Add(say_(rechecked ? "case_rechecked" : "case_stale",
                       {{"revision", ShortId(one.answered->key.revision())},
                        {"searched", ShortId(one.searched->key.revision())}}));
   }
@@ -118,19 +124,22 @@ void ReportSections::AddConfigurations(Document& document, const CaseRecord& one
     if (!*reading) continue;
     list.items.push_back(say_(key, {{"values", FormatPairs((*reading)->configuration)},
                                     {"time", Decimals((*reading)->time_us)}}));
+    if ((*reading)->time_us) continue;
+    list.items.back() += say_("aside", {{"text", Prose::Alarm(NameOf((*reading)->outcome))}});
   }
   if (!one.after) list.items.push_back(Prose::Alarm(say_("no_success")));
   document.Add(std::move(list));
 }
 
 void ReportSections::AddRounds(Document& document, const CaseRecord& one) const {
-  const std::vector<SearchRound> rounds = RoundsOf(*one.searched);
+  const std::vector<SearchRound> rounds = RoundsOf(one);
   if (rounds.empty()) return;
   Document::Table table{
       .header = say_.Header({"column_round", "column_changed", "column_round_time", "column_gain",
                              "column_precision", "column_kept", "column_between"})};
   size_t counted = 0;
-  for (const auto& [reading, from, kept, between] : rounds) {
+  for (const SearchRound& round : rounds) {
+    const auto& [reading, from, kept, overturned, between] = round;
     const bool is_baseline = reading.configuration == one.searched->baseline;
     std::vector<Prose> changed = {is_baseline ? say_("baseline") : ""};
     if (from || !is_baseline) {
@@ -140,19 +149,32 @@ void ReportSections::AddRounds(Document& document, const CaseRecord& one) const 
     if (reading.typical != nullptr) changed.emplace_back(reading.typical->label());
     table.rows.push_back({to_string(table.rows.size()), Prose::Join(changed, say_("separator")),
                           Decimals(reading.time_us), Gain(TimeOfReading(from), reading.time_us),
-                          PrecisionOf(say_, reading), say_(kept ? "kept" : "rolled_back"),
-                          to_string(between)});
+                          PrecisionOf(say_, reading), DecisionOn(say_, round), to_string(between)});
     counted += between + 1;
   }
-  if (one.after) {
-    const char* key = one.kept_baseline() ? "round_baseline_stays" : "round_against_baseline";
-    const Prose change =
-        DescribeChange(one.before ? one.before->configuration : Values(), one.after->configuration);
-    table.rows.push_back(
-        {say_(one.confirmed() ? "round_confirmed" : "round_best"),
-         one.before ? say_(key, {{"change", change}}) : change, Decimals(one.after->time_us),
-         Gain(TimeOfReading(one.before), one.after->time_us), PrecisionOf(say_, *one.after),
-         say_("kept"), to_string(one.searched->firsts.size() - counted)});
+  size_t left = one.searched->firsts.size() - counted;
+  const auto add_result = [&](const char* name, const std::optional<Reading>& before,
+                              const Reading& after) {
+    Prose change = DescribeChange(before ? before->configuration : Values(), after.configuration);
+    if (before) {
+      // The gain can be worked out from the table alone.
+      const std::string time = Decimals(before->time_us);
+      const char* key = before->configuration == after.configuration  ? "round_baseline_stays"
+                        : time == Decimals(rounds[0].reading.time_us) ? "round_against_baseline"
+                                                                      : "round_against_time";
+      change = say_(key, {{"change", change}, {"time", time}});
+    }
+    table.rows.push_back({say_(name), change, Decimals(after.time_us),
+                          Gain(TimeOfReading(before), after.time_us), PrecisionOf(say_, after),
+                          say_("kept"), to_string(std::exchange(left, 0))});
+  };
+  if (one.recheck != nullptr) {
+    if (const auto& then = one.confirmation) {
+      add_result("round_confirmed", then->baseline, then->winner);
+    }
+    add_result("round_rechecked", one.before, *one.after);
+  } else if (one.after) {
+    add_result(one.confirmed() ? "round_confirmed" : "round_best", one.before, *one.after);
   }
   const bool has_steps = std::ranges::any_of(one.searched->firsts, &v1::Trial::has_step);
   document.AddHeading(3, say_("heading_rounds"));
@@ -248,7 +270,7 @@ void ReportSections::AddMetrics(Document& document, const CaseRecord& one, bool 
   if (!table.rows.empty()) {
     document.Add(std::move(table));
     if (before != nullptr && after != nullptr) {
-      document.Add(say_("metrics_source",
+      document.Add(say_(before == after ? "metrics_source_one" : "metrics_source",
                         {{"before", ShortId(before->id())}, {"after", ShortId(after->id())}}));
     }
   }
@@ -262,9 +284,11 @@ void ReportSections::AddMetrics(Document& document, const CaseRecord& one, bool 
   }
 }
 
-void ReportSections::AddBottlenecks(Document& document, const Prose& heading,
+void ReportSections::AddBottlenecks(Document& document, const CaseRecord& one, CaseSide side,
                                     const std::vector<Finding>& findings) const {
-  document.AddHeading(3, heading);
+  const bool is_before = side == &CaseRecord::before;
+  document.AddHeading(3,
+                      say_(is_before ? "heading_bottlenecks_before" : "heading_bottlenecks_after"));
   Document::Table table{.header = say_.Header({"column_number", "column_bottleneck",
                                                "column_evidence", "column_advice"})};
   for (const Finding& finding : RankFindings(findings)) {
@@ -277,7 +301,10 @@ void ReportSections::AddBottlenecks(Document& document, const Prose& heading,
     if (finding.status == RuleStatus::kUnmeasured) commands.insert(finding.test);
   }
   if (table.rows.empty()) {
-    document.Add(say_("bottlenecks_none"));
+    const v1::Trial* typical = TypicalOf(one.*side);
+    const bool has_metrics = typical != nullptr && !typical->metrics().empty();
+    document.Add(say_(has_metrics ? "bottlenecks_none" : "bottlenecks_unmeasured",
+                      {{"command", study_->SearchCommand(&one)}}));
   } else {
     document.Add(std::move(table));
   }
@@ -312,7 +339,7 @@ void ReportSections::AddBaselines(Document& document) const {
     document.Add(say_("baseline_precision", {{"precision", PrecisionOf(say_, *one.before)}}));
     if (!one.before->time_us) continue;
     AddMetrics(document, one, /*with_after=*/false, /*as_page=*/false);
-    AddBottlenecks(document, say_("heading_bottlenecks_before"), detail.findings_before);
+    AddBottlenecks(document, one, &CaseRecord::before, detail.findings_before);
   }
 }
 
@@ -330,9 +357,11 @@ void ReportSections::AddCases(Document& document, bool as_page) const {
     }
     AddMetrics(document, one, /*with_after=*/true, as_page);
     if (!one.kept_baseline() && !RankFindings(detail.findings_before).empty()) {
-      AddBottlenecks(document, say_("heading_bottlenecks_before"), detail.findings_before);
+      AddBottlenecks(document, one, &CaseRecord::before, detail.findings_before);
     }
-    AddBottlenecks(document, say_("heading_bottlenecks_after"), findings_after_[one.index]);
+    if (one.after->time_us) {
+      AddBottlenecks(document, one, &CaseRecord::after, findings_after_[one.index]);
+    }
     AddCode(document, detail);
   }
 }

@@ -143,6 +143,7 @@ Prose VerdictOn(const Phrases& say, const Comparison::Pair& pair) {
     return Prose::Alarm(
         say("compare_failed", {{"side", say(side)}, {"outcome", (*measurement)->failure}}));
   }
+  if (!pair.Comparable()) return Prose::Alarm(say("compare_no_verdict"));
   const std::optional<bool> is_noise = pair.WithinNoise();
   if (is_noise == true) return say("within_noise");
   const Prose verdict =
@@ -237,8 +238,13 @@ absl::StatusOr<Comparand> Comparand::OfStored(const StoreClient& store, const st
   return comparand;
 }
 
+bool Comparison::Pair::Comparable() const {
+  return !before || !after || before->device_model.empty() || after->device_model.empty() ||
+         (before->device_model == after->device_model && before->case_values == after->case_values);
+}
+
 std::optional<bool> Comparison::Pair::WithinNoise() const {
-  if (!BeforeUs() || !AfterUs()) return std::nullopt;
+  if (!Comparable() || !BeforeUs() || !AfterUs()) return std::nullopt;
   const std::optional<Scatter> first = ScatterOf(*before);
   const std::optional<Scatter> second = ScatterOf(*after);
   // One that was timed once is taken to scatter as the other does.
@@ -311,12 +317,7 @@ Document Comparison::ToDocument(const Phrases& say) const {
   document.Add(std::move(times));
   for (const Pair& pair : pairs) {
     if (pairs.size() > 1) document.AddHeading(2, name_of(pair));
-    if (pair.before && pair.after && !pair.before->device_model.empty() &&
-        !pair.after->device_model.empty() &&
-        (pair.before->device_model != pair.after->device_model ||
-         pair.before->case_values != pair.after->case_values)) {
-      document.Add(Prose::Alarm(say("compare_unlike")));
-    }
+    if (!pair.Comparable()) document.Add(Prose::Alarm(say("compare_unlike")));
     document.Add(FactsOf(say, pair));
     if (Document::Table metrics = MetricsOf(say, pair); !metrics.rows.empty()) {
       document.Add(std::move(metrics));

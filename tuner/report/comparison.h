@@ -54,7 +54,10 @@ struct Comparison {
 
     // Each metric of either side, before and after.
     MetricPairs BothMetrics() const;
-    // Nothing if either has no time, or if the change is over 2% and each has only one sample.
+    // False if the sides are known to be of different cases or device models.
+    bool Comparable() const;
+    // Nothing if they are not comparable, if either has no time, or if the change is over 2% and
+    // each has only one sample.
     std::optional<bool> WithinNoise() const;
     std::optional<double> BeforeUs() const { return before ? before->time_us : std::nullopt; }
     std::optional<double> AfterUs() const { return after ? after->time_us : std::nullopt; }

@@ -47,6 +47,13 @@ std::string Fence(const std::string& text, size_t least) {
   return fence;
 }
 
+// Stars between a full stop and a letter close nothing, and Chinese puts no space there.
+std::string Bold(const std::string& text) {
+  constexpr std::string_view kStop = "。";
+  const size_t end = text.size() - (text.ends_with(kStop) ? kStop.size() : 0);
+  return "**" + EscapeMarkdown(text.substr(0, end)) + "**" + text.substr(end);
+}
+
 std::string Inline(const Prose& prose, bool in_table = false) {
   std::string line;
   for (const auto& [style, text] : prose.spans()) {
@@ -55,7 +62,7 @@ std::string Inline(const Prose& prose, bool in_table = false) {
         line += EscapeMarkdown(text);
         break;
       case Prose::Style::kAlarm:
-        line += "**" + EscapeMarkdown(text) + "**";
+        line += Bold(text);
         break;
       case Prose::Style::kLink:
         line += fmt::format("[{}]({})", EscapeMarkdown(text), text);

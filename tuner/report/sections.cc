@@ -69,6 +69,12 @@ absl::StatusOr<ReportSections> ReportSections::Create(const StoreClient& store,
     sections.example_ = logged.trial();
     sections.example_log_ = logged.log();
   }
+  for (const CaseRecord& one : study.cases) {
+    if (one.answered == nullptr) continue;
+    for (const v1::Trial* trial : one.answered->trials) {
+      sections.timing_methods_.insert(trial->timing_method());
+    }
+  }
   for (const CaseRecord* one : chosen) {
     Detail detail{.record = one, .importance = ImportanceOf(*one->searched)};
     ASSIGN_OR_RETURN(detail.findings_before,
@@ -119,6 +125,19 @@ Prose ReportSections::DescribeFinding(const Finding& finding) const {
       say_("space"));
 }
 
+Prose ReportSections::DescribeFasterTry(const CaseRecord& one, const FasterTry& faster) const {
+  const auto& [trial, reading] = faster;
+  return say_("faster_try",
+              {{"label", trial->label()},
+               {"values", FormatPairs(reading.configuration)},
+               {"revision", ShortId(trial->key().revision())},
+               {"precision", say_(reading.checked ? "precision_passed" : "precision_unchecked")},
+               {"case", NameOfCase(one)},
+               {"time", Decimals(reading.time_us)},
+               {"result", Decimals(TimeOfReading(one.after))},
+               {"command", study_->SearchCommand(&one)}});
+}
+
 std::string TimeOfTrial(const v1::Trial& trial) {
   const bool was_cut = trial.outcome() == v1::OUTCOME_TOO_SLOW;
   if (!IsUsableTime(trial.time_us()) || (trial.outcome() != v1::OUTCOME_OK && !was_cut)) {
@@ -127,8 +146,12 @@ std::string TimeOfTrial(const v1::Trial& trial) {
   return (was_cut ? "> " : "") + Decimals(trial.time_us());
 }
 
-std::optional<double> TimeOfReading(const std::optional<Reading>& reading) {
-  return reading ? reading->time_us : std::nullopt;
+std::string OrMissing(const std::string& text) { return text.empty() ? kMissing : text; }
+
+std::vector<Prose> CaseCells(const CaseRecord& one) {
+  const Prose shape = Prose::Join({ShapeOf(one.values), FormatPairs(one.distinction)}, " ");
+  return {one.name.empty() ? std::to_string(one.index) : one.name, shape.empty() ? kMissing : shape,
+          OrMissing(DtypeOf(one.values))};
 }
 
 void AppendValues(const WireValues& values, const std::vector<std::string>& parameters,

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,6 @@
 #include "tuner/report/phrases.h"
 
 namespace tuner {
-
-// The baseline or the result.
-using CaseSide = std::optional<Reading> CaseRecord::*;
 
 // The store and the study must outlive it.
 class ReportSections {
@@ -34,11 +32,15 @@ class ReportSections {
   // The whole of `tuner report`. Charts and the table of trials are for a page alone.
   Document WholeReport(bool as_page) const;
 
-  // Over all cases: summary_sections.cc.
+  // conclusion.cc.
   void AddConclusion(Document& document) const;
+
+  // Over all cases: summary_sections.cc.
   void AddSetup(Document& document) const;
   void AddReference(Document& document, CaseSide side) const;
   void AddBeforeAndAfter(Document& document) const;
+
+  // Over all trials: trial_tables.cc.
   void AddFailures(Document& document, bool as_page) const;
   void AddTrials(Document& document) const;
 
@@ -52,6 +54,7 @@ class ReportSections {
   // is switched on.
   Prose DescribeChange(const Values& from, const Values& to) const;
   Prose DescribeFinding(const Finding& finding) const;
+  Prose DescribeFasterTry(const CaseRecord& one, const FasterTry& faster) const;
   // How its result stands against its baseline, and what must be known before trusting it.
   Prose VerdictOf(const CaseRecord& one) const;
   // How to get the reference timed.
@@ -68,10 +71,18 @@ class ReportSections {
   ReportSections() = default;
 
   Prose ConcludeGain() const;
+  Prose ConcludeRegressions() const;
   Prose ConcludeReference(CaseSide side) const;
   Prose ConcludeSearch() const;
+  Prose ConcludeRecheck() const;
   std::vector<Prose> Caveats() const;
+
   Prose DescribeSchedule() const;
+  // Empty unless the report has several timing methods.
+  Prose DescribeMethod(const CaseRecord& one) const;
+  Prose MissingBaseline() const;
+  void AddRatios(Document& document, CaseSide side) const;
+  void AddRecheck(Document& document) const;
 
   void AddCaseHeading(Document& document, const CaseRecord& one) const;
   void AddLeftOut(Document& document) const;
@@ -80,12 +91,14 @@ class ReportSections {
   void AddSearchCharts(Document& document, const Detail& detail) const;
   void AddImportance(Document& document, const Detail& detail, bool as_page) const;
   void AddMetrics(Document& document, const CaseRecord& one, bool with_after, bool as_page) const;
-  void AddBottlenecks(Document& document, const Prose& heading,
+  void AddBottlenecks(Document& document, const CaseRecord& one, CaseSide side,
                       const std::vector<Finding>& findings) const;
   void AddCode(Document& document, const Detail& detail) const;
 
   const StudyRecord* study_ = nullptr;
   Phrases say_;
+  // Those of the figures.
+  std::set<std::string> timing_methods_;
   // By the case's index.
   std::vector<std::vector<Finding>> findings_after_;
   std::vector<Detail> details_;
@@ -96,8 +109,9 @@ class ReportSections {
 
 // Its time, "> time" if it was cut short, or else missing.
 std::string TimeOfTrial(const v1::Trial& trial);
-// The time of a reading that may be absent.
-std::optional<double> TimeOfReading(const std::optional<Reading>& reading);
+std::string OrMissing(const std::string& text);
+// Its name or number, its shape and its dtype.
+std::vector<Prose> CaseCells(const CaseRecord& one);
 // A cell for each of `parameters`.
 void AppendValues(const WireValues& values, const std::vector<std::string>& parameters,
                   std::vector<Prose>& row);

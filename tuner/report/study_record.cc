@@ -58,6 +58,31 @@ void SortIntoCases(StudyRecord& study) {
   if (study.cases.empty()) case_of({});
 }
 
+void TellCasesApart(StudyRecord& study) {
+  std::map<std::pair<std::string, std::string>, std::vector<CaseRecord*>> alike;
+  for (CaseRecord& one : study.cases) {
+    alike[{ShapeOf(one.values), DtypeOf(one.values)}].push_back(&one);
+  }
+  for (const auto& [cells, group] : alike) {
+    for (CaseRecord* one : group) {
+      if (!one->name.empty()) continue;
+      for (const Values::Entry& entry : one->values) {
+        const auto has_it = [&](const CaseRecord* other) {
+          return other->values.Includes({entry});
+        };
+        if (!std::ranges::all_of(group, has_it)) one->distinction.Set(entry.name, entry.value);
+      }
+    }
+  }
+}
+
+// Null unless the id is that of a recheck.
+const v1::Search* FindRecheck(const StudyRecord& study, const std::string& search_id) {
+  const auto found = std::ranges::find(study.searches, search_id, &v1::Search::id);
+  return found != study.searches.end() && found->purpose() == v1::PURPOSE_RECHECK ? &*found
+                                                                                  : nullptr;
+}
+
 // Rounds side by side are better evidence than timings that were taken at any time.
 Reading ReadingOf(const KeyRecord& key, const v1::Verdict::Finalist& finalist) {
   Reading reading = key.ReadingOf(FromWire(finalist.configuration()));
@@ -74,16 +99,14 @@ Reading ReadingOf(const KeyRecord& key, const v1::Verdict::Finalist& finalist) {
 
 void TakeVerdict(const StudyRecord& study, const v1::Verdict& verdict, CaseRecord& one) {
   if (IsUsableTime(verdict.reference_time_us())) one.reference_us = verdict.reference_time_us();
-  const auto search = std::ranges::find(study.searches, verdict.search_id(), &v1::Search::id);
-  const bool is_recheck =
-      search != study.searches.end() && search->purpose() == v1::PURPOSE_RECHECK;
+  one.recheck = FindRecheck(study, verdict.search_id());
   for (const v1::Verdict::Finalist& finalist : verdict.finalists()) {
     const Reading reading = ReadingOf(*one.answered, finalist);
     const bool won = reading.configuration == one.after->configuration;
     if (won) one.after->rounds_us = reading.rounds_us;
     if (finalist.baseline()) {
       one.before = reading;
-    } else if (one.regression_only || (is_recheck && !won)) {
+    } else if (one.regression_only || (one.recheck != nullptr && !won)) {
       one.also_checked.push_back(reading);
     }
   }
@@ -93,6 +116,36 @@ void TakeVerdict(const StudyRecord& study, const v1::Verdict& verdict, CaseRecor
   });
   one.after = *worst;
   one.also_checked.erase(worst);
+}
+
+void TakeConfirmation(const v1::Verdict& verdict, CaseRecord& one) {
+  const Values winner = one.regression_only ? one.after->configuration : FromWire(verdict.winner());
+  CaseRecord::Confirmation confirmation{.finished_unix_us = verdict.finished_unix_us()};
+  for (const v1::Verdict::Finalist& finalist : verdict.finalists()) {
+    const Reading reading = ReadingOf(*one.searched, finalist);
+    if (finalist.baseline()) confirmation.baseline = reading;
+    if (reading.configuration == winner) confirmation.winner = reading;
+  }
+  if (confirmation.winner.time_us) one.confirmation = std::move(confirmation);
+}
+
+// Finds what the search had measured before the recheck.
+absl::Status LookBehindRecheck(const StoreClient& store, const StudyRecord& study,
+                               CaseRecord& one) {
+  KeyRecord& record = one.without_rechecks;
+  record.key = one.searched->key;
+  for (const v1::Trial* trial : one.searched->trials) {
+    if (FindRecheck(study, trial->search_id()) == nullptr) record.Add(*trial);
+  }
+  if (record.trials.empty()) return absl::OkStatus();
+  one.searched = &record;
+  ASSIGN_OR_RETURN(std::vector<v1::Verdict> verdicts, store.ListVerdicts(record.key));
+  std::erase_if(verdicts, [&](const v1::Verdict& verdict) {
+    return FindRecheck(study, verdict.search_id()) != nullptr;
+  });
+  const auto newest = std::ranges::max_element(verdicts, {}, &v1::Verdict::finished_unix_us);
+  if (newest != verdicts.end()) TakeConfirmation(*newest, one);
+  return absl::OkStatus();
 }
 
 absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRecord& one) {
@@ -126,7 +179,10 @@ absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRe
   one.after->time_us = choice.time_us;
   one.after->checked = choice.verified;
   one.imported = one.after->typical && one.after->typical->purpose() == v1::PURPOSE_IMPORT;
-  if (choice.verdict) TakeVerdict(study, *choice.verdict, one);
+  if (!choice.verdict) return absl::OkStatus();
+  TakeVerdict(study, *choice.verdict, one);
+  if (one.recheck != nullptr) return LookBehindRecheck(*catalogue.store, study, one);
+  TakeConfirmation(*choice.verdict, one);
   return absl::OkStatus();
 }
 
@@ -150,6 +206,26 @@ absl::Status ChooseModel(const StoreClient& store, StudyRecord& study) {
   study.other_models.assign(models.begin(), models.end());
   return absl::OkStatus();
 }
+
+// A command line with its `--case` options set apart.
+struct SplitCommand {
+  explicit SplitCommand(const v1::Search& search) {
+    constexpr std::string_view kJoined = "--case=";
+    const auto& words = search.command_line();
+    for (int i = 0; i < words.size(); ++i) {
+      if (words[i] == "--case" && i + 1 < words.size()) {
+        selectors.push_back(words[++i]);
+      } else if (words[i].starts_with(kJoined)) {
+        selectors.push_back(words[i].substr(kJoined.size()));
+      } else {
+        rest += i == 0 ? "tuner" : " " + ShellWord(words[i]);
+      }
+    }
+  }
+
+  std::string rest;
+  std::vector<std::string> selectors;
+};
 
 bool NamesDtype(const std::string& name) { return absl::EndsWithIgnoreCase(name, "dtype"); }
 
@@ -204,6 +280,14 @@ bool CaseRecord::kept_baseline() const {
   return before && after && before->configuration == after->configuration;
 }
 
+const Reading* CaseRecord::Find(const Values& configuration) const {
+  if (after && after->configuration == configuration) return &*after;
+  if (before && before->configuration == configuration) return &*before;
+  const auto found = std::ranges::find_if(
+      also_checked, [&](const Reading& other) { return other.configuration == configuration; });
+  return found == also_checked.end() ? nullptr : &*found;
+}
+
 absl::StatusOr<std::unique_ptr<StudyRecord>> StudyRecord::Load(const StoreClient& store,
                                                                const std::string& name,
                                                                const std::string& device_model) {
@@ -222,6 +306,7 @@ absl::StatusOr<std::unique_ptr<StudyRecord>> StudyRecord::Load(const StoreClient
     if (trial.key().device_model() == study->device_model) study->trials.push_back(trial);
   }));
   SortIntoCases(*study);
+  TellCasesApart(*study);
   if (study->trials.empty()) return study;
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(store, {name, study->device_model}));
   for (CaseRecord& one : study->cases) RETURN_IF_ERROR(Settle(catalogue, *study, one));
@@ -240,17 +325,33 @@ const v1::Search& StudyRecord::SearchOf(const KeyRecord& key) const {
 
 std::string StudyRecord::SearchCommand(const CaseRecord* only) const {
   const auto search = std::ranges::find(searches, v1::PURPOSE_SEARCH, &v1::Search::purpose);
-  std::string command = search == searches.end() ? "" : TypedCommand(*search);
+  std::string command = search == searches.end() ? "" : SplitCommand(*search).rest;
   if (command.empty()) {
     const auto& typed = current.command_line();
-    const bool names_file = typed.size() > 2 && typed[1] == "try" && !typed[2].starts_with('-');
+    const bool names_file = typed.size() > 2 && (typed[1] == "try" || typed[1] == "recheck") &&
+                            !typed[2].starts_with('-');
     command = "tuner search " + (names_file ? ShellWord(typed[2]) : "FILE");
   }
-  // A case that the study no longer has cannot be named.
-  if (only != nullptr && cases.size() > 1 &&
+  // A case that the study no longer has cannot be named, and a regression case needs the others'
+  // winners.
+  if (only != nullptr && !only->regression_only && cases.size() > 1 &&
       std::cmp_less(only->index, current.study().cases_size()))
     command += " --case " + ShellWord(only->Label());
   return command;
+}
+
+std::string StudyRecord::RepeatCommand() const {
+  std::string command;
+  std::set<std::string> selectors;
+  for (const v1::Search& search : searches) {
+    if (search.purpose() != v1::PURPOSE_SEARCH) continue;
+    const SplitCommand split(search);
+    if (command.empty()) command = split.rest;
+    if (split.selectors.empty()) return command;
+    selectors.insert(split.selectors.begin(), split.selectors.end());
+  }
+  for (const std::string& selector : selectors) command += " --case " + ShellWord(selector);
+  return command.empty() ? TypedCommand(current) : command;
 }
 
 std::vector<std::string> StudyRecord::ParametersOf(const std::vector<const v1::Trial*>& trials) {

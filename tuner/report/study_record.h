@@ -54,16 +54,28 @@ struct KeyRecord {
 };
 
 struct CaseRecord {
+  // What a search's own confirmation found, whatever a recheck has found since.
+  struct Confirmation {
+    std::optional<Reading> baseline;
+    // For a regression case, the configuration of `after`.
+    Reading winner;
+    int64_t finished_unix_us = 0;
+  };
+
   // Its name, or else its values.
   std::string Label() const;
   bool confirmed() const { return after && !after->rounds_us.empty(); }
   // Whether the result is the baseline itself.
   bool kept_baseline() const;
+  // The reading of this configuration among the figures below. May be null.
+  const Reading* Find(const Values& configuration) const;
 
   std::string name;
   // From 0, in the study's order. Cases that the study no longer has come last.
   size_t index = 0;
   Values values;
+  // For a case without a name, the values that tell it from others of its shape and dtype.
+  Values distinction;
   bool regression_only = false;
   // In the order of their first trials.
   std::deque<KeyRecord> keys;
@@ -82,6 +94,11 @@ struct CaseRecord {
   // The other winners that a regression case or a recheck timed.
   std::vector<Reading> also_checked;
   std::optional<double> reference_us;
+  // The recheck that gave these figures, if one did.
+  const v1::Search* recheck = nullptr;
+  std::optional<Confirmation> confirmation;
+  // After a recheck `searched` points here, to its key's trials without those of any recheck.
+  KeyRecord without_rechecks;
 };
 
 // Its cases point into its trials.
@@ -95,8 +112,11 @@ struct StudyRecord {
   const v1::Search& SearchOf(const v1::Trial& trial) const;
   // The newest search of the key's revision, or else `current`.
   const v1::Search& SearchOf(const KeyRecord& key) const;
-  // Runs the search again, and so measures what is missing. For one case, if one is given.
+  // Runs the search again, and so measures what is missing: on every case, unless one is given that
+  // can be searched alone.
   std::string SearchCommand(const CaseRecord* only = nullptr) const;
+  // The newest search, on the cases of all searches; without any, the newest run. May be empty.
+  std::string RepeatCommand() const;
   // The names of the parameters of the trials.
   static std::vector<std::string> ParametersOf(const std::vector<const v1::Trial*>& trials);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/values/pairs.h"
 #include "tuner/report/tiling_notes.h"
 #include "tuner/source/generated.h"
 
@@ -36,16 +37,36 @@ bool IsTimedByTorchNpu(const StudyRecord& study) {
   return any;
 }
 
+std::string CommandFor(const StudyRecord& study, const fs::path& folder) {
+  std::string command = fmt::format("tuner report {} --team-files {}", ShellWord(study.name),
+                                    ShellWord(folder.native()));
+  if (!study.other_models.empty()) command += " --device " + ShellWord(study.device_model);
+  return command;
+}
+
+// A team file names its study in the command that makes it.
+absl::Status RefuseToReplaceAnothers(const StudyRecord& study, const fs::path& file) {
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+  std::string owner;
+  if (!RE2::PartialMatch(text, "tuner report (.+?) --team-files", &owner) ||
+      owner == Prose(ShellWord(study.name)).Text()) {
+    return absl::OkStatus();
+  }
+  return BadInput("{} is of the study {}, and would be lost; give each study a folder of its own",
+                  file.native(), owner);
+}
+
 // Content by file name, in the order in which to list them.
-std::vector<std::pair<std::string, Document>> TeamDocuments(const ReportSections& sections) {
+std::vector<std::pair<std::string, Document>> TeamDocuments(const ReportSections& sections,
+                                                            const fs::path& folder) {
   const StudyRecord& study = sections.study();
   const Phrases& say = sections.phrases();
   std::vector<std::pair<std::string, Document>> files;
   const auto begin = [&](const std::string& file, const char* title,
                          const Prose& subject) -> Document& {
     Document document{.title = say(title, {{"name", subject}})};
-    document.Add(
-        say("generated", {{"name", study.name}, {"notes", Prose::Link(std::string(kNotesFile))}}));
+    document.Add(say("generated", {{"command", CommandFor(study, folder)},
+                                   {"notes", Prose::Link(std::string(kNotesFile))}}));
     return files.emplace_back(file, std::move(document)).second;
   };
   // An imported study's name was never checked.
@@ -95,13 +116,15 @@ std::vector<std::pair<std::string, Document>> TeamDocuments(const ReportSections
 
 absl::StatusOr<std::vector<fs::path>> WriteTeamFiles(const ReportSections& sections,
                                                      const fs::path& folder) {
-  const auto documents = TeamDocuments(sections);
+  const auto documents = TeamDocuments(sections, folder);
   std::error_code ignored;
   for (const auto& [name, document] : documents) {
-    if (fs::exists(folder / name, ignored) && !IsReport(folder / name)) {
+    if (!fs::exists(folder / name, ignored)) continue;
+    if (!IsReport(folder / name)) {
       return BadInput("{} was not written by tuner, and would be lost; move its text into {}",
                       (folder / name).native(), (folder / kNotesFile).native());
     }
+    RETURN_IF_ERROR(RefuseToReplaceAnothers(sections.study(), folder / name));
   }
   RETURN_IF_ERROR(MakeFolders(folder));
   std::vector<fs::path> written;

@@ -33,14 +33,18 @@ struct Yardstick {
   std::optional<double> reference_us;
 };
 
+Yardstick OwnYardstick(const CaseRecord& one, const KeyRecord& key) {
+  if (&key == one.answered) return {&key, TimeOfReading(one.before), one.reference_us};
+  return {&key, key.ReadingOf(key.baseline.value_or(Values())).time_us, key.ReferenceUs()};
+}
+
 // A change by hand, timed by `tuner try`, has a revision of its own and no default but that of the
 // last revision before it that has one.
 std::map<const KeyRecord*, Yardstick> YardsticksOf(const CaseRecord& one) {
   std::map<const KeyRecord*, Yardstick> yardsticks;
   Yardstick last;
   for (const KeyRecord& key : one.keys) {
-    Yardstick own{&key, key.ReadingOf(key.baseline.value_or(Values())).time_us, key.ReferenceUs()};
-    if (&key == one.answered) own = {&key, TimeOfReading(one.before), one.reference_us};
+    const Yardstick own = OwnYardstick(one, key);
     const bool borrows =
         last.default_us && last.key->key.toolchain() == key.key.toolchain() &&
         last.key->trials.back()->timing_method() == key.trials.back()->timing_method() &&
@@ -104,6 +108,13 @@ Prose VerdictOn(const Phrases& say, const CaseRecord& one, const Explored& row) 
     parts.push_back(
         say("verdict_against", {{"revision", ShortId(row.yardstick.key->key.revision())}}));
   }
+  const std::string& method = row.trial->timing_method();
+  const auto differs = [&](const KeyRecord& other) {
+    return !other.firsts.empty() && other.firsts.front()->timing_method() != method;
+  };
+  if (std::ranges::any_of(one.keys, differs)) {
+    parts.push_back(say("mark_method", {{"method", method}}));
+  }
   if (!standing.checked()) parts.push_back(say("precision_unchecked"));
   return Prose::Join(parts, say("separator"));
 }
@@ -134,6 +145,22 @@ std::vector<Prose> HopelessValues(const Phrases& say, const KeyRecord& key) {
     hopeless.push_back(pair + say("aside", {{"text", to_string(count)}}));
   }
   return hopeless;
+}
+
+// Without those that are slower than the default, which have a list of their own.
+std::vector<Prose> RolledBackSteps(const ReportSections& sections, const CaseRecord& one,
+                                   std::optional<double> default_us) {
+  const Phrases& say = sections.phrases();
+  std::vector<Prose> steps;
+  for (const SearchRound& round : RoundsOf(one)) {
+    const Reading& reading = round.reading;
+    if (round.kept != round.overturned || !reading.time_us || !TimeOfReading(round.from)) continue;
+    if (default_us && one.searched->ReadingOf(reading.configuration).time_us > default_us) continue;
+    steps.push_back(sections.DescribeChange(round.from->configuration, reading.configuration) +
+                    (round.overturned ? say("aside", {{"text", say("rolled_back_at_confirmation")}})
+                                      : " " + PercentChange(round.from->time_us, reading.time_us)));
+  }
+  return steps;
 }
 
 std::vector<Prose> DeadEnds(const ReportSections& sections, const CaseRecord& one) {
@@ -172,14 +199,7 @@ std::vector<Prose> DeadEnds(const ReportSections& sections, const CaseRecord& on
   for (const auto& [outcome, names] : failed) add("dead_failed", names, NameOf(outcome));
   add("dead_slower", slower);
 
-  std::vector<Prose> steps;
-  for (const SearchRound& round : RoundsOf(key)) {
-    if (round.kept || !round.reading.time_us || !TimeOfReading(round.from)) continue;
-    steps.push_back(
-        sections.DescribeChange(round.from->configuration, round.reading.configuration) + " " +
-        PercentChange(round.from->time_us, round.reading.time_us));
-  }
-  add("dead_steps", steps);
+  add("dead_steps", RolledBackSteps(sections, one, default_us));
 
   std::vector<Prose> tries;
   for (const Explored& row : ExploredOf(one)) {
@@ -217,7 +237,17 @@ std::vector<Prose> OpenLeads(const ReportSections& sections, const CaseRecord& o
   const Phrases::Blanks command = {{"command", study.SearchCommand(&one)}};
   if (one.keys.empty()) return {say("lead_unsearched", command)};
   std::vector<Prose> items;
-  if (one.after && (one.stale || !one.confirmed())) items.push_back(say("lead_confirm", command));
+  for (const Reading* failing : FailingWinners(one)) {
+    items.push_back(say("lead_failing", {{"values", FormatPairs(failing->configuration)},
+                                         {"outcome", NameOf(failing->outcome)},
+                                         command.front()}));
+  }
+  for (const FasterTry& faster : FasterTriesOf(one)) {
+    items.push_back(sections.DescribeFasterTry(one, faster));
+  }
+  if (TimeOfReading(one.after) && (one.stale || !one.confirmed())) {
+    items.push_back(say("lead_confirm", command));
+  }
   for (const Finding& finding : sections.FindingsOf(one)) {
     items.push_back(sections.DescribeFinding(finding));
   }
@@ -280,13 +310,13 @@ void AddExploration(const ReportSections& sections, const CaseRecord& one, Docum
 
   Document::Table keys{.header = say.Header({"column_revision", "setup_toolchain", "setup_method",
                                              "column_default", "column_trials"})};
-  const auto yardsticks = YardsticksOf(one);
   for (const KeyRecord& key : one.keys) {
     const std::string& toolchain = key.key.toolchain();
     keys.rows.push_back({ShortId(key.key.revision()),
                          toolchain.empty() ? kMissing : toolchain.substr(0, toolchain.find('\n')),
                          key.trials.back()->timing_method(),
-                         Decimals(yardsticks.at(&key).default_us), to_string(key.trials.size())});
+                         Decimals(OwnYardstick(one, key).default_us),
+                         to_string(key.trials.size())});
   }
   document.AddHeading(2, say("heading_revisions"));
   document.Add(std::move(keys));
@@ -309,6 +339,7 @@ void AddSearchSummary(const ReportSections& sections, Document& document) {
                                {"values", FormatPairs(configuration)},
                                {"link", Prose::Link(files[one.index])}}));
   }
+  document.Add(say("changes_meaning"));
   document.AddHeading(2, say("heading_shapes"));
   document.Add(std::move(lines));
 
