@@ -166,6 +166,13 @@ absl::StatusOr<std::vector<v1::Standing>> Catalogue::StandingsOf(const v1::Key& 
   return standings;
 }
 
+absl::StatusOr<std::vector<v1::Standing>> Catalogue::CurrentStandingsOf(
+    const Values& case_values) const {
+  const Case* tuned = Find(case_values);
+  if (tuned == nullptr || !IsCurrent(tuned->keys.front())) return std::vector<v1::Standing>();
+  return StandingsOf(tuned->keys.front());
+}
+
 absl::StatusOr<std::vector<bool>> Catalogue::AreWrong(
     const std::vector<Values>& configurations,
     const std::vector<v1::Key>& also_revisions_of) const {

@@ -55,6 +55,8 @@ struct Catalogue {
   // Refuses a case that has other names than every stored one, and lists the known names.
   absl::Status RequireKnownNames(const Values& asked) const;
   absl::StatusOr<std::vector<v1::Standing>> StandingsOf(const v1::Key& key) const;
+  // None if the case has no trial under the current key.
+  absl::StatusOr<std::vector<v1::Standing>> CurrentStandingsOf(const Values& case_values) const;
   // For each: whether it has failed a check on any case, of the current revision or one of these.
   absl::StatusOr<std::vector<bool>> AreWrong(const std::vector<Values>& configurations,
                                              const std::vector<v1::Key>& also_revisions_of) const;

@@ -14,28 +14,34 @@ namespace {
 
 using Neighbours = std::vector<Answer::Neighbour>;
 
-// Every case that says something about the asked one, nearest first.
-absl::StatusOr<Neighbours> ComparableCases(const Catalogue& catalogue, const Values& asked) {
-  Neighbours neighbours;
+// The values that keep the stored cases from being comparable with the asked one.
+std::string ListedMismatches(const Catalogue& catalogue, const Values& asked) {
   std::set<std::string> labels;
   for (const Catalogue::Case& one : catalogue.cases) {
-    if (AreComparable(asked, one.values)) {
-      neighbours.push_back({one.keys.front(), CaseRemoteness(asked, one.values)});
-      continue;
-    }
     Values different;
     for (const auto& [name, value] : one.values) {
       const Value* own = asked.Find(name);
-      if (own == nullptr || !AreComparable({{name, *own}}, {{name, value}}))
+      if (own == nullptr || !AreComparable({{name, *own}}, {{name, value}})) {
         different.Set(name, value);
+      }
     }
     if (!different.empty()) labels.insert(FormatPairs(different));
+  }
+  return Listed({labels.begin(), labels.end()});
+}
+
+// Every case that says something about the asked one, nearest first.
+absl::StatusOr<Neighbours> ComparableCases(const Catalogue& catalogue, const Values& asked) {
+  Neighbours neighbours;
+  for (const Catalogue::Case& one : catalogue.cases) {
+    if (!AreComparable(asked, one.values)) continue;
+    neighbours.push_back({one.keys.front(), CaseRemoteness(asked, one.values)});
   }
   if (neighbours.empty()) {
     return NotFound(
         "no tuned case is like '{}': texts, bools and the lengths of lists must match, and they "
         "have {}",
-        FormatPairs(asked), Listed({labels.begin(), labels.end()}));
+        FormatPairs(asked), ListedMismatches(catalogue, asked));
   }
   std::ranges::stable_sort(neighbours, {}, &Answer::Neighbour::distance);
   return neighbours;
@@ -159,10 +165,12 @@ absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& 
   Answer answer{.key = neighbours.front().key,
                 .stale = !catalogue.IsCurrent(neighbours.front().key)};
   *answer.key.mutable_case_values() = ToWire(case_values);
-  for (const Inferred& one : right) {
-    (&one == right.data() ? answer.choice : answer.runners_up.emplace_back()) = {
-        .configuration = table.ConfigurationOf(one.configuration), .verified = one.checked};
-  }
+  const auto choice_of = [&](const Inferred& one) {
+    return Choice{.configuration = table.ConfigurationOf(one.configuration),
+                  .verified = one.checked};
+  };
+  answer.choice = choice_of(right.front());
+  std::transform(right.begin() + 1, right.end(), std::back_inserter(answer.runners_up), choice_of);
   for (size_t i = 0; i < neighbours.size(); ++i) {
     const ResultTable::Result* result = table.cases()[i].Find(right.front().configuration);
     if (result != nullptr) neighbours[i].time_us = result->time_us;

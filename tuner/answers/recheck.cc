@@ -95,15 +95,12 @@ void AddGuest(const Values& configuration, const std::vector<v1::Verdict>& verdi
 // For a configuration that the recheck's verdict does not hold.
 absl::StatusOr<std::string> WhyAbsent(const Catalogue& after, const Values& case_values,
                                       const Values& configuration) {
-  std::string why = "illegal";
-  const Catalogue::Case* tuned = after.Find(case_values);
-  if (tuned == nullptr || !after.IsCurrent(tuned->keys.front())) return why;
-  RETURN_IF_ERROR(
-      after.store->ForEachStanding(tuned->keys.front(), [&](const v1::Standing& standing) {
-        if (MayBeAnswer(standing) || FromWire(standing.configuration()) != configuration) return;
-        why = NameOf(standing.failed_check() ? v1::OUTCOME_WRONG_RESULT : standing.outcome());
-      }));
-  return why;
+  ASSIGN_OR_RETURN(const auto standings, after.CurrentStandingsOf(case_values));
+  for (const v1::Standing& standing : standings) {
+    if (MayBeAnswer(standing) || FromWire(standing.configuration()) != configuration) continue;
+    return NameOf(standing.failed_check() ? v1::OUTCOME_WRONG_RESULT : standing.outcome());
+  }
+  return "illegal";
 }
 
 }  // namespace

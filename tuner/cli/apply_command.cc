@@ -58,18 +58,16 @@ absl::StatusOr<Portfolio::Entry> Vet(const Catalogue& catalogue, const CasePlan&
   };
   if (winner != plan.baseline() && !plan.space()->Find(winner))
     return refusal(plan.space()->WhyOutside(winner));
-  const Catalogue::Case* tuned = catalogue.Find(study_case.values);
-  if (tuned == nullptr || !catalogue.IsCurrent(tuned->keys.front()))
-    return refusal("it has not run");
+  ASSIGN_OR_RETURN(const auto standings, catalogue.CurrentStandingsOf(study_case.values));
   Portfolio::Entry entry{study_case};
   v1::Standing own;
-  RETURN_IF_ERROR(
-      catalogue.store->ForEachStanding(tuned->keys.front(), [&](const v1::Standing& standing) {
-        const Values configuration = FromWire(standing.configuration());
-        if (configuration == winner) own = standing;
-        if (configuration == plan.baseline() && MayBeAnswer(standing))
-          entry.baseline_time_us = TimeOf(standing);
-      }));
+  for (const v1::Standing& standing : standings) {
+    const Values configuration = FromWire(standing.configuration());
+    if (configuration == winner) own = standing;
+    if (configuration == plan.baseline() && MayBeAnswer(standing)) {
+      entry.baseline_time_us = TimeOf(standing);
+    }
+  }
   if (own.failed_check()) return refusal("it fails its check");
   if (own.outcome() == v1::OUTCOME_UNSPECIFIED) return refusal("it has not run");
   if (!MayBeAnswer(own)) return refusal("it ends as " + NameOf(own.outcome()));

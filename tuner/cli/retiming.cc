@@ -81,16 +81,13 @@ absl::StatusOr<Runners> GapFiller::Connect() const {
 
 absl::StatusOr<std::vector<Values>> GapFiller::EntrantsOf(
     const StudyCase& study_case, const std::vector<Values>& configurations) {
+  ASSIGN_OR_RETURN(const auto standings, catalogue_.CurrentStandingsOf(study_case.values));
   std::set<std::string> settled;
-  const Catalogue::Case* tuned = catalogue_.Find(study_case.values);
-  if (tuned != nullptr && catalogue_.IsCurrent(tuned->keys.front())) {
-    RETURN_IF_ERROR(
-        catalogue_.store->ForEachStanding(tuned->keys.front(), [&](const v1::Standing& standing) {
-          const bool lacks_check = !standing.checked() && !study_->settings.check().skip();
-          const bool is_open =
-              standing.outcome() == v1::OUTCOME_TOO_SLOW || (MayBeAnswer(standing) && lacks_check);
-          if (!is_open) settled.insert(FromWire(standing.configuration()).Identity());
-        }));
+  for (const v1::Standing& standing : standings) {
+    const bool lacks_check = !standing.checked() && !study_->settings.check().skip();
+    const bool is_open =
+        standing.outcome() == v1::OUTCOME_TOO_SLOW || (MayBeAnswer(standing) && lacks_check);
+    if (!is_open) settled.insert(FromWire(standing.configuration()).Identity());
   }
   std::vector<Values> entrants = configurations;
   const std::string identity = study_case.values.Identity();
@@ -103,6 +100,7 @@ absl::StatusOr<std::vector<Values>> GapFiller::EntrantsOf(
   std::erase_if(entrants, [&](const Values& one) {
     return one != plan.baseline() && !plan.space()->Find(one);
   });
+  const Catalogue::Case* tuned = catalogue_.Find(study_case.values);
   if (entrants.empty() || tuned == nullptr) return entrants;
   const absl::StatusOr<Answer> own = ExactAnswer(catalogue_, *tuned);
   if (own.ok() && !own->stale && std::ranges::count(entrants, own->choice.configuration) == 0) {
