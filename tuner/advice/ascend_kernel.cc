@@ -18,11 +18,6 @@ constexpr int kExpansions = 3;
 
 bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
 
-Code Stripped(Code code) {
-  const absl::string_view stripped = absl::StripAsciiWhitespace({code.data(), code.size()});
-  return {stripped.data(), stripped.size()};
-}
-
 // From the bracket that `rest` starts with to its partner. Empty if it has none.
 Code Bracketed(Code rest) {
   if (rest.empty()) return {};
@@ -78,7 +73,7 @@ std::vector<Code> ArgumentsAt(Code rest) {
     if (Code("([{").find(whole[i]) != Code::npos) {
       i += std::max<size_t>(Bracketed(whole.substr(i)).size(), 1) - 1;
     } else if (whole[i] == ',' || i + 1 == whole.size()) {
-      const Code argument = Stripped(whole.substr(start, i - start));
+      const Code argument = Trimmed(whole.substr(start, i - start));
       if (!argument.empty()) arguments.push_back(argument);
       start = i + 1;
     }
@@ -167,14 +162,14 @@ void AscendKernel::ReadTensors() {
   for (const CodeMatch& match : source_.FindAll(
            R"(\b(Global|Local)Tensor\s*<([^;(){}=]*?)>\s*&?\s*(\w+(?:\s*,\s*\w+)+\s*;|\w+))")) {
     for (const CodeMatch& name : FindAll(R"(\w+)", match[3])) {
-      tensors_.emplace(name[0], Declaration{name[0], Stripped(match[2]), match[1] == "Global"});
+      tensors_.emplace(name[0], Declaration{name[0], Trimmed(match[2]), match[1] == "Global"});
     }
   }
   for (const CodeMatch& match : source_.FindAll(
            R"((\bauto\s*&?\s*)?\b(\w+)\s*=\s*(?:this->)?(\w+)(?:\[[^\]]*\])?\s*(?:\.|->)\s*)"
            R"((?:template\s+)?(?:AllocTensor|DeQue|Get|GetWithOffset)\s*<([^;()]*)>)")) {
     owners_.emplace(match[2], match[3]);
-    if (!match[1].empty()) tensors_.emplace(match[2], Declaration{match[2], Stripped(match[4])});
+    if (!match[1].empty()) tensors_.emplace(match[2], Declaration{match[2], Trimmed(match[4])});
   }
   for (const CodeMatch& match :
        source_.FindAll(R"(\bT(?:Que|QueBind|Buf)\s*<[\s\w:]*?(\w+)\s*[,>][^;(){}]*;)")) {

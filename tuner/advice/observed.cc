@@ -1,7 +1,6 @@
 #include "tuner/advice/observed.h"
 
 #include <absl/strings/match.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,6 +11,7 @@
 #include "search/space/parameters.h"
 #include "store/service/store_client.h"
 #include "tuner/advice/rulebook.h"
+#include "tuner/source/scratch_folder.h"
 
 namespace tuner {
 namespace {
@@ -104,13 +104,10 @@ absl::StatusOr<std::vector<Inspection::Task>> LongestTasks(const StoreClient& st
   });
   if (trace == files.rend()) return std::vector<Inspection::Task>();
   ASSIGN_OR_RETURN(const std::string content, store.GetBlob(trace->hash()));
-  std::string path = fs::temp_directory_path() / "tuner-swimlane-XXXXXX.json";
-  const Descriptor file(mkstemps(path.data(), sizeof(".json") - 1));
-  if (file.get() < 0) return SystemError(errno, path);
-  const absl::Status written = WriteAll(file, content, path);
-  const absl::StatusOr<Inspection> inspection = InspectProfile(path, {});
-  unlink(path.c_str());
-  RETURN_IF_ERROR(written);
+  const fs::path name = "swimlane.json";
+  ScratchFolder folder;
+  RETURN_IF_ERROR(folder.Put(name, content));
+  const absl::StatusOr<Inspection> inspection = InspectProfile(folder.path() / name, {});
   return inspection.ok() ? inspection->longest_tasks : std::vector<Inspection::Task>();
 }
 

@@ -16,11 +16,6 @@ namespace {
 constexpr size_t kMaxNpuTableBytes = 1 << 20;
 constexpr size_t kKernelsShown = 20;
 
-template <typename Number>
-Json OrNull(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
-
 Json ChipJson(const Chip& chip) {
   Json json;
   json["model"] = chip.model;

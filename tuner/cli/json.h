@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "common/values/value.h"
 #include "search/selection/answer.h"
@@ -10,6 +11,11 @@
 namespace tuner {
 
 using Json = nlohmann::ordered_json;
+
+template <typename Held>
+Json OrNull(const std::optional<Held>& value) {
+  return value ? Json(*value) : Json();
+}
 
 Json TimeOrNull(double time_us);
 Json ToJson(const Values& values);

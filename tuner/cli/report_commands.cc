@@ -38,8 +38,6 @@ absl::Status WriteDocument(const Document& document, const Phrases& say, const f
   return WriteFileAtomically(output, text);
 }
 
-Json OrNull(const auto& value) { return value ? Json(*value) : Json(); }
-
 Json ToJson(const Comparison::Pair& pair) {
   const std::optional<double> before_us = pair.BeforeUs();
   const std::optional<double> after_us = pair.AfterUs();

@@ -57,8 +57,8 @@ void DescribeRegressions(const v1::Verdict& verdict, std::vector<Row>& rows) {
     if (finalist.outcome() == v1::OUTCOME_OK) {
       result = FormatTime(MedianOf(finalist));
       if (verdict.has_speedup()) {
-        result += fmt::format(", {:+.1f}% against the baseline",
-                              100 * (MedianOf(finalist) / verdict.baseline_time_us() - 1));
+        result += fmt::format(", {} against the baseline",
+                              FormatChange(MedianOf(finalist), verdict.baseline_time_us()));
       }
     }
     rows.push_back({"checked", FormatPairs(FromWire(finalist.configuration())) + ": " + result});

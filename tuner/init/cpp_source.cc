@@ -16,12 +16,6 @@ constexpr int kMaxSteps = 100;
 constexpr size_t kPatternsKept = 200;
 constexpr std::string_view kCatlassHeader = "include/catlass/catlass.hpp";
 
-Code Trimmed(Code code) {
-  while (!code.empty() && absl::ascii_isspace(code.front())) code.remove_prefix(1);
-  while (!code.empty() && absl::ascii_isspace(code.back())) code.remove_suffix(1);
-  return code;
-}
-
 // Compiling costs far more than matching a few words. Valid until the next call.
 const RE2& Compiled(const std::string& pattern) {
   thread_local std::map<std::string, RE2> compiled;
@@ -82,6 +76,12 @@ std::optional<std::string> TranslateOperator(Code token) {
 }
 
 }  // namespace
+
+Code Trimmed(Code code) {
+  while (!code.empty() && absl::ascii_isspace(code.front())) code.remove_prefix(1);
+  while (!code.empty() && absl::ascii_isspace(code.back())) code.remove_suffix(1);
+  return code;
+}
 
 std::vector<CodeMatch> FindAll(const std::string& pattern, Code code) {
   const RE2& compiled = Compiled(pattern);

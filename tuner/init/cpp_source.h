@@ -18,6 +18,9 @@ using Code = std::string_view;
 // A match, then its capture groups.
 using CodeMatch = std::vector<Code>;
 
+// Without the white space at its ends.
+Code Trimmed(Code code);
+
 // Every match of an RE2 pattern, in which `^` and `$` match at each line.
 std::vector<CodeMatch> FindAll(const std::string& pattern, Code code);
 bool Contains(Code code, const std::string& pattern);

@@ -1,4 +1,4 @@
-// A temporary folder for the files that git and diff are to read.
+// A temporary folder for texts that must be files to be read, as by git and diff.
 #pragma once
 
 #include <cerrno>
