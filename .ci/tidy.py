@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 TIDY = "clang-tidy-19"
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp")
 # For the kernels in configs/, which their studies compile and CMake does not.
 KERNEL_FLAGS = ["-std=c++20", "-march=native", "-Wall", "-Wextra"]
 # Those for an NPU get the headers of the stand-ins for CANN and Catlass.
@@ -26,7 +27,8 @@ def output_of(*command: str) -> str:
 
 @functools.cache
 def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    # A generated unit names its files by their full paths.
+    return hashlib.sha256(path.read_bytes().replace(bytes(ROOT), b"")).hexdigest()
 
 
 @functools.cache
@@ -42,6 +44,11 @@ def headers_by_source() -> dict[Path, list[Path]]:
         if paths:
             found[paths[0]] = paths
     return found
+
+
+def compiled_with(unit: Path, headers: dict[Path, list[Path]]) -> list[Path]:
+    """A unity build compiles a target's files as one generated file, which includes them."""
+    return [path for path in headers.get(unit, [unit]) if path.suffix in SOURCE_SUFFIXES]
 
 
 def check(source: Path, flags: str | None, inputs: list[Path], cache: Path) -> bool:
@@ -68,21 +75,22 @@ def main() -> int:
     arguments.cache.mkdir(parents=True, exist_ok=True)
 
     listed = output_of("git", "ls-files", "-co", "--exclude-standard", "--", *arguments.paths)
-    sources = [ROOT / name for name in listed.splitlines() if name.endswith((".c", ".cc", ".cpp"))]
+    sources = {ROOT / name for name in listed.splitlines() if name.endswith(SOURCE_SUFFIXES)}
     database = json.loads((BUILD / "compile_commands.json").read_text())
     flags = {Path(entry["file"]): entry["command"] for entry in database}
     headers = headers_by_source()
-    unbuilt = [str(source) for source in sources if source in flags and source not in headers]
-    if unbuilt:
+    if unbuilt := [str(unit) for unit in flags if unit not in headers]:
         sys.exit(f"build these first: {' '.join(unbuilt)}")
+    units = [unit for unit in flags if sources.intersection(compiled_with(unit, headers))]
+    units += sorted(sources.difference(*(compiled_with(unit, headers) for unit in units)))
 
     def check_one(source: Path) -> bool:
         inputs = headers.get(source) or sorted(source.parent.rglob("*.h"))
         return check(source, flags.get(source), inputs, arguments.cache)
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        passed = list(pool.map(check_one, sources))
-    print(f"clang-tidy: {sum(passed)} of {len(sources)} files are clean")
+        passed = list(pool.map(check_one, units))
+    print(f"clang-tidy: {sum(passed)} of {len(units)} units are clean, with {len(sources)} files")
     return 0 if all(passed) else 1
 
 

@@ -1,4 +1,4 @@
-# The messages, and each service apart, so that search/ never links gRPC.
+# The messages and the services apart, so that search/ never links gRPC.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 file(GLOB contract CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/tuner/v1/*.proto)
@@ -20,10 +20,13 @@ target_include_directories(proto_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(proto_messages PUBLIC protobuf::libprotobuf)
 # The generated code is large, and no faster at -O2.
 target_compile_options(proto_messages PRIVATE -O1)
+# Each generated file defines the same static names.
+set_target_properties(proto_messages PROPERTIES UNITY_BUILD OFF)
 
-foreach(service answers runner store)
-  add_library(proto_${service}_service STATIC ${generated}/tuner/v1/${service}.grpc.pb.cc)
-  target_link_libraries(proto_${service}_service PUBLIC proto_messages gRPC::grpc++)
-endforeach()
+set(services answers runner store)
+list(TRANSFORM services REPLACE .+ ${generated}/tuner/v1/\\0.grpc.pb.cc)
+add_library(proto_services STATIC ${services})
+target_link_libraries(proto_services PUBLIC proto_messages gRPC::grpc++)
+target_compile_options(proto_services PRIVATE -O1)
 
 install(FILES ${contract} DESTINATION ${CMAKE_INSTALL_DATADIR}/tuner/proto/tuner/v1)

@@ -1,6 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 
-tuner_part(tests_support SOURCES support/support.cc PUBLIC common_files GTest::gmock)
+tuner_part(support PUBLIC common_files GTest::gmock)
 target_compile_definitions(tests_support PRIVATE TUNER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_subdirectory(benchmarks)

@@ -9,8 +9,10 @@
 #include <map>
 #include <memory>
 
+#include <absl/strings/str_join.h>
 #include "common/tables/numbers.h"
-#include "common/values/text.h"
+#include "common/text/text.h"
+#include "common/values/value.h"
 
 namespace tuner {
 namespace {
@@ -18,12 +20,6 @@ namespace {
 constexpr size_t kQuotedBytes = 40;
 // The header is among so many rows, which also tell the separator.
 constexpr size_t kFirstRows = 50;
-
-std::string Folded(std::string_view name) {
-  std::string folded = absl::AsciiStrToLower(std::string(name));
-  std::erase(folded, ' ');
-  return folded;
-}
 
 bool AreEmpty(auto first, auto last) {
   return std::all_of(first, last, [](const std::string& cell) { return cell.empty(); });
@@ -153,7 +149,7 @@ absl::StatusOr<CsvTable> CsvTable::Read(const fs::path& path) {
 
 std::optional<size_t> CsvTable::Find(std::initializer_list<std::string_view> names) const {
   for (const std::string_view name : names) {
-    const auto found = std::ranges::find(columns_, Folded(name), Folded);
+    const auto found = std::ranges::find(columns_, FoldedName(name), FoldedName);
     if (found != columns_.end()) return found - columns_.begin();
   }
   return std::nullopt;
@@ -173,8 +169,21 @@ absl::StatusOr<double> CsvTable::Amount(const Row& row, size_t column) const {
                   Printable(row.cells[column].substr(0, kQuotedBytes)));
 }
 
+std::string CsvLine(std::vector<std::string> cells) {
+  for (std::string& cell : cells) {
+    const bool is_formula = cell.find_first_of("=+-@\t\r") == 0 &&
+                            std::holds_alternative<std::string>(InferValue(cell));
+    if (is_formula) cell.insert(0, "'");
+    if (cell.find_first_of(",\"\r\n") == std::string::npos) continue;
+    std::string quoted(2 * cell.size() + 2, '\0');
+    quoted.resize(csv_write(quoted.data(), quoted.size(), cell.data(), cell.size()));
+    cell = std::move(quoted);
+  }
+  return absl::StrJoin(cells, ",") + "\n";
+}
+
 bool IsMissingCell(std::string_view cell) {
-  const std::string folded = Folded(cell);
+  const std::string folded = absl::AsciiStrToLower(std::string(cell));
   return folded.empty() || folded == "na" || folded == "n/a";
 }
 

@@ -50,6 +50,9 @@ class CsvTable {
   std::vector<Row> rows_;
 };
 
+// A cell that a spreadsheet would run as a formula gets an apostrophe first.
+std::string CsvLine(std::vector<std::string> cells);
+
 // Whether the cell is empty, NA or N/A.
 bool IsMissingCell(std::string_view cell);
 

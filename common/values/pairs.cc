@@ -4,6 +4,7 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include "common/text/text.h"
 
 namespace tuner {
 namespace {
@@ -77,6 +78,17 @@ absl::StatusOr<Values> ParsePairArguments(const std::vector<std::string>& argume
     for (const Word& word : holds_pairs ? *SplitWords(argument) : std::vector<Word>{{argument}}) {
       RETURN_IF_ERROR(AddPair(word, values));
     }
+  }
+  return values;
+}
+
+Values SpeltLike(const Values& typed, const std::vector<std::string>& known) {
+  Values values;
+  for (const auto& [name, value] : typed) {
+    const auto meant = std::ranges::find(known, FoldedName(name), FoldedName);
+    const bool is_slip = std::ranges::count(known, name) == 0 && meant != known.end() &&
+                         typed.Find(*meant) == nullptr;
+    values.Set(is_slip ? *meant : name, value);
   }
   return values;
 }

@@ -17,6 +17,9 @@ absl::StatusOr<Values> ParsePairs(std::string_view text);
 // Reads command-line arguments. Each holds several pairs, or one whose quotes the shell took off.
 absl::StatusOr<Values> ParsePairArguments(const std::vector<std::string>& arguments);
 
+// With each name spelt as the known one that differs only in letter case, blanks or signs.
+Values SpeltLike(const Values& typed, const std::vector<std::string>& known);
+
 // What ParsePairs reads back, and a shell too.
 std::string FormatPairs(const Values& values);
 

@@ -4,11 +4,12 @@
 #include <csignal>
 #include <cstdio>
 
+#include "common/process/output.h"
 #include "common/records/stamps.h"
 #include "common/rpc/daemon.h"
 #include "common/rpc/token.h"
+#include "common/text/text.h"
 #include "runners/daemon/runner_server.h"
-#include "runners/process/output.h"
 
 namespace tuner {
 namespace {

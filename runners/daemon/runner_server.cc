@@ -8,14 +8,15 @@
 #include <cstdlib>
 #include <thread>
 
+#include "common/process/output.h"
 #include "common/records/outcome.h"
 #include "common/records/stamps.h"
 #include "common/rpc/daemon.h"
 #include "common/rpc/rpc.h"
 #include "common/rpc/token.h"
+#include "common/text/text.h"
 #include "common/values/unknown_fields.h"
 #include "runners/daemon/activity.h"
-#include "runners/process/output.h"
 #include "runners/trial/trial.h"
 #include "tuner/v1/runner.grpc.pb.h"
 

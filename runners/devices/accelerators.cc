@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/process/output.h"
+#include "common/text/text.h"
 #include "runners/devices/hardware.h"
-#include "runners/process/output.h"
 
 namespace tuner {
 namespace {

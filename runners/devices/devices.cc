@@ -10,9 +10,10 @@
 #include <set>
 #include <thread>
 
+#include "common/process/output.h"
 #include "common/records/stamps.h"
+#include "common/text/text.h"
 #include "runners/devices/host_cpu.h"
-#include "runners/process/output.h"
 
 namespace tuner {
 namespace {

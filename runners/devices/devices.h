@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "common/process/file_lock.h"
 #include "runners/devices/accelerators.h"
-#include "runners/process/file_lock.h"
 #include "tuner/v1/runner.pb.h"
 
 namespace tuner {

@@ -10,10 +10,11 @@
 #include <cstdlib>
 
 #include "common/files/files.h"
+#include "common/files/install_folders.h"
+#include "common/process/output.h"
+#include "common/text/text.h"
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "runners/process/install_folders.h"
-#include "runners/process/output.h"
 
 namespace tuner {
 namespace {
@@ -39,7 +40,7 @@ struct CatalogueLine {
 };
 
 absl::StatusOr<std::vector<CatalogueLine>> ReadCatalogue(const std::string& kind) {
-  const fs::path path = FindInstallFolders().share / "configs/hardware" / (kind + ".txt");
+  const fs::path path = FindInstallFolders().share / "resources/hardware" / (kind + ".txt");
   ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxFileBytes));
   std::vector<CatalogueLine> lines;
   int number = 0;

@@ -1,4 +1,4 @@
-// The descriptions of accelerators: configs/hardware, and over that CANN's own platform file.
+// The descriptions of accelerators: resources/hardware, and over that CANN's own platform file.
 #pragma once
 
 #include <string>

@@ -10,8 +10,9 @@
 #include <map>
 
 #include "common/files/files.h"
+#include "common/process/output.h"
+#include "common/text/text.h"
 #include "common/values/wire.h"
-#include "runners/process/output.h"
 
 namespace tuner {
 namespace {

@@ -7,9 +7,10 @@
 #include <map>
 
 #include "common/files/files.h"
+#include "common/process/capture.h"
+#include "common/process/output.h"
+#include "common/text/text.h"
 #include "runners/devices/chips.h"
-#include "runners/process/capture.h"
-#include "runners/process/output.h"
 
 namespace tuner {
 namespace {

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "common/process/capture.h"
+#include "common/process/output.h"
 #include "common/tables/csv_table.h"
+#include "common/text/text.h"
 #include "runners/devices/chips.h"
-#include "runners/process/capture.h"
-#include "runners/process/output.h"
 
 namespace tuner {
 namespace {

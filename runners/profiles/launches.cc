@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "common/values/text.h"
+#include "common/text/text.h"
 
 namespace tuner {
 namespace {

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "common/files/files.h"
+#include "common/text/text.h"
 
 namespace tuner {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "runners/process/output.h"
+#include "common/process/output.h"
 #include "tuner/v1/runner.pb.h"
 
 namespace tuner {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "common/tables/csv_table.h"
-#include "common/values/text.h"
+#include "common/text/text.h"
 #include "runners/profiles/formats.h"
 #include "runners/profiles/launches.h"
 

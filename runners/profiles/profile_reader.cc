@@ -3,6 +3,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 
+#include "common/text/text.h"
 #include "runners/profiles/formats.h"
 #include "runners/profiles/metric_lines.h"
 

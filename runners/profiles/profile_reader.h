@@ -7,7 +7,7 @@
 #include <string>
 
 #include "common/files/files.h"
-#include "runners/process/output.h"
+#include "common/process/output.h"
 #include "runners/profiles/samples.h"
 #include "tuner/v1/runner.pb.h"
 

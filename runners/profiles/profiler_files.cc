@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "common/status/suggest.h"
+#include "common/text/path_glob.h"
 #include "runners/profiles/formats.h"
 #include "runners/profiles/samples.h"
 
@@ -47,17 +48,8 @@ bool Marks(const Format& format, const fs::path& file) {
   });
 }
 
-// The glob may match the file or a folder above it. Its `*` crosses folders, and `**/` may be none.
-bool IsSelected(std::string glob, const fs::path& relative) {
-  while (glob.ends_with('/')) glob.pop_back();
-  if (glob.starts_with("./")) glob.erase(0, 2);
-  if (glob.empty() || glob == "." || fnmatch(glob.c_str(), relative.c_str(), FNM_LEADING_DIR) == 0)
-    return true;
-  const size_t any_depth = glob.find("**/");
-  return any_depth != std::string::npos && IsSelected(glob.erase(any_depth, 3), relative);
-}
-
 absl::StatusOr<std::vector<fs::path>> FilesBelow(const fs::path& folder, const std::string& glob) {
+  const PathGlobs selected({glob}, PathGlobs::Syntax::kReaderPath);
   std::vector<fs::path> files;
   std::error_code error;
   size_t seen = 0;
@@ -67,7 +59,7 @@ absl::StatusOr<std::vector<fs::path>> FilesBelow(const fs::path& folder, const s
        !error && at != end; at.increment(error)) {
     if (++seen > kMaxFiles) return BadInput("{}: holds over {} files", folder.native(), kMaxFiles);
     std::error_code dangling;
-    if (at->is_regular_file(dangling) && IsSelected(glob, at->path().lexically_relative(folder))) {
+    if (at->is_regular_file(dangling) && selected.Match(at->path().lexically_relative(folder))) {
       files.push_back(at->path());
     }
   }

@@ -1,9 +1,9 @@
 #include "runners/profiles/samples.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/records/outcome.h"
+#include "common/values/median.h"
 
 namespace tuner {
 
@@ -19,11 +19,6 @@ bool Samples::Add(double time_us) {
   return true;
 }
 
-double Samples::MedianUs() const {
-  if (kept_us_.empty()) return 0;
-  std::vector<double> sorted = kept_us_;
-  std::ranges::sort(sorted);
-  return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]);
-}
+double Samples::MedianUs() const { return kept_us_.empty() ? 0 : Median(kept_us_); }
 
 }  // namespace tuner

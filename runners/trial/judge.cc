@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "common/text/text.h"
 #include "runners/trial/ascend_texts.h"
 
 namespace tuner {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <deque>
 
+#include "common/text/text.h"
 #include "runners/trial/ascend_texts.h"
 
 namespace tuner {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "runners/process/command.h"
-#include "runners/process/output.h"
+#include "common/process/command.h"
+#include "common/process/output.h"
 #include "tuner/v1/runner.pb.h"
 
 namespace tuner {

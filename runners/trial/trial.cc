@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "common/files/install_folders.h"
 #include "common/rpc/rpc.h"
-#include "runners/process/install_folders.h"
+#include "common/text/text.h"
 #include "runners/profiles/metric_lines.h"
 #include "runners/profiles/profile_reader.h"
 #include "runners/trial/judge.h"

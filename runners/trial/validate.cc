@@ -4,8 +4,9 @@
 
 #include <cmath>
 
+#include "common/process/output.h"
+#include "common/text/text.h"
 #include "common/values/value.h"
-#include "runners/process/output.h"
 #include "runners/profiles/profiler_files.h"
 
 namespace tuner {

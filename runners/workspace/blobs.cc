@@ -6,7 +6,8 @@
 
 #include <ctime>
 
-#include "runners/process/output.h"
+#include "common/process/output.h"
+#include "common/text/text.h"
 #include "runners/workspace/folders.h"
 
 namespace tuner {

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <climits>
 
+#include "common/process/output.h"
 #include "common/records/stamps.h"
-#include "runners/process/output.h"
+#include "common/text/text.h"
 
 namespace tuner {
 namespace {

@@ -19,7 +19,7 @@
 #include <vector>
 
 #include "common/files/files.h"
-#include "runners/process/file_lock.h"
+#include "common/process/file_lock.h"
 
 namespace tuner {
 

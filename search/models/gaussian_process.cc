@@ -39,12 +39,12 @@ MatrixXf Columns(const FeatureRows& rows, size_t width, Index first = 0, Index c
 }
 
 // Between each of `points` and one other.
-void Covariances(const Kernel& kernel, const MatrixXf& points, const float* other,
-                 Eigen::Ref<VectorXf> result) {
+void Covariances(const CovarianceFunction& covariance_function, const MatrixXf& points,
+                 const float* other, Eigen::Ref<VectorXf> result) {
   ArrayXf distance = ArrayXf::Zero(points.rows());
   result.setZero();
   for (Index f = 0; f < points.cols(); ++f) {
-    const Feature& feature = kernel.features[f];
+    const Feature& feature = covariance_function.features[f];
     const auto weight = static_cast<float>(5 * feature.weight);
     const auto effect = static_cast<float>(feature.effect);
     const auto column = points.col(f).array();
@@ -57,24 +57,26 @@ void Covariances(const Kernel& kernel, const MatrixXf& points, const float* othe
     }
   }
   distance = distance.sqrt();
-  result.array() += static_cast<float>(kernel.variance) *
+  result.array() += static_cast<float>(covariance_function.variance) *
                     (1 + distance + distance.square() * (1.0F / 3)) * (-distance).exp();
 }
 
 // Points by rows.
-MatrixXf CrossCovariance(const Kernel& kernel, const MatrixXf& points, const FeatureRows& rows) {
-  const size_t width = kernel.features.size();
+MatrixXf CrossCovariance(const CovarianceFunction& covariance_function, const MatrixXf& points,
+                         const FeatureRows& rows) {
+  const size_t width = covariance_function.features.size();
   MatrixXf result(points.rows(), rows.size() / width);
   for (Index i = 0; i < result.cols(); ++i) {
-    Covariances(kernel, points, &rows[i * width], result.col(i));
+    Covariances(covariance_function, points, &rows[i * width], result.col(i));
   }
   return result;
 }
 
-MatrixXd NoisyCovariance(const Kernel& kernel, const FeatureRows& rows) {
+MatrixXd NoisyCovariance(const CovarianceFunction& covariance_function, const FeatureRows& rows) {
   MatrixXd result =
-      CrossCovariance(kernel, Columns(rows, kernel.features.size()), rows).cast<double>();
-  result.diagonal().array() += kernel.noise;
+      CrossCovariance(covariance_function, Columns(rows, covariance_function.features.size()), rows)
+          .cast<double>();
+  result.diagonal().array() += covariance_function.noise;
   return result;
 }
 
@@ -109,7 +111,7 @@ class Evidence : public ceres::FirstOrderFunction {
   Evidence(const std::vector<Feature>& priors, const FeatureRows& rows,
            std::span<const double> targets)
       : priors_(priors), targets_(Eigen::Map<const VectorXd>(targets.data(), targets.size())) {
-    Kernel medians(priors);
+    CovarianceFunction medians(priors);
     for (const Hyperparameter& each : Hyperparameters(medians)) {
       medians_.push_back(*each.value);
       spreads_.push_back(each.spread);
@@ -134,14 +136,14 @@ class Evidence : public ceres::FirstOrderFunction {
 
   int NumParameters() const final { return static_cast<int>(medians_.size()); }
 
-  Kernel Decode(const std::vector<double>& free) const {
-    Kernel kernel(priors_);
+  CovarianceFunction Decode(const std::vector<double>& free) const {
+    CovarianceFunction covariance_function(priors_);
     size_t i = 0;
-    for (const Hyperparameter& each : Hyperparameters(kernel)) {
+    for (const Hyperparameter& each : Hyperparameters(covariance_function)) {
       *each.value *= std::exp(each.spread * kBound * std::tanh(free[i++] / kBound));
     }
-    kernel.noise += kMinNoise;
-    return kernel;
+    covariance_function.noise += kMinNoise;
+    return covariance_function;
   }
 
   bool Evaluate(const double* free, double* cost, double* gradient) const override {
@@ -198,16 +200,18 @@ class Evidence : public ceres::FirstOrderFunction {
     double spread;
   };
 
-  std::vector<Hyperparameter> Hyperparameters(Kernel& kernel) const {
+  std::vector<Hyperparameter> Hyperparameters(CovarianceFunction& covariance_function) const {
     std::vector<Hyperparameter> all;
     for (size_t f = 0; f < priors_.size(); ++f) {
-      if (priors_[f].weight > 0) all.push_back({&kernel.features[f].weight, kWeightSpread});
+      if (priors_[f].weight > 0)
+        all.push_back({&covariance_function.features[f].weight, kWeightSpread});
     }
     for (size_t f = 0; f < priors_.size(); ++f) {
-      if (priors_[f].effect > 0) all.push_back({&kernel.features[f].effect, kEffectSpread});
+      if (priors_[f].effect > 0)
+        all.push_back({&covariance_function.features[f].effect, kEffectSpread});
     }
-    all.push_back({&kernel.variance, kVarianceSpread});
-    all.push_back({&kernel.noise, kNoiseSpread});
+    all.push_back({&covariance_function.variance, kVarianceSpread});
+    all.push_back({&covariance_function.noise, kNoiseSpread});
     return all;
   }
 
@@ -222,12 +226,12 @@ class Evidence : public ceres::FirstOrderFunction {
 
 }  // namespace
 
-Kernel::Kernel(const std::vector<Feature>& priors)
+CovarianceFunction::CovarianceFunction(const std::vector<Feature>& priors)
     : features(priors), variance(kVariance), noise(kNoise) {}
 
-Kernel FitKernel(const std::vector<Feature>& priors, const FeatureRows& rows,
-                 std::span<const double> targets) {
-  if (targets.size() < 2) return Kernel(priors);
+CovarianceFunction FitCovariance(const std::vector<Feature>& priors, const FeatureRows& rows,
+                                 std::span<const double> targets) {
+  if (targets.size() < 2) return CovarianceFunction(priors);
   auto* evidence = new Evidence(priors, rows, targets);
   const ceres::GradientProblem problem(evidence);  // Takes ownership.
   ceres::GradientProblemSolver::Options options;
@@ -242,10 +246,11 @@ Kernel FitKernel(const std::vector<Feature>& priors, const FeatureRows& rows,
   return evidence->Decode(free);
 }
 
-Regression::Regression(Kernel kernel, FeatureRows rows, std::span<const double> targets)
-    : kernel_(std::move(kernel)), rows_(std::move(rows)) {
+Regression::Regression(CovarianceFunction covariance_function, FeatureRows rows,
+                       std::span<const double> targets)
+    : covariance_function_(std::move(covariance_function)), rows_(std::move(rows)) {
   const VectorXd wanted = Eigen::Map<const VectorXd>(targets.data(), targets.size());
-  const Eigen::LLT<MatrixXd> factor = Factor(NoisyCovariance(kernel_, rows_));
+  const Eigen::LLT<MatrixXd> factor = Factor(NoisyCovariance(covariance_function_, rows_));
   const VectorXd alpha = factor.solve(wanted);
   coefficients_.assign(alpha.begin(), alpha.end());
   const double missed = alpha.cwiseQuotient(LowerInverse(factor).diagonal()).squaredNorm();
@@ -254,14 +259,14 @@ Regression::Regression(Kernel kernel, FeatureRows rows, std::span<const double> 
 }
 
 std::vector<float> Regression::Predict(const FeatureRows& rows) const {
-  const size_t width = kernel_.features.size();
+  const size_t width = covariance_function_.features.size();
   std::vector<float> means(rows.size() / width);
   const auto count = static_cast<Index>(means.size());
   const Eigen::Map<const VectorXf> coefficients(coefficients_.data(), coefficients_.size());
   for (Index first = 0; first < count; first += kBlock) {
     const MatrixXf points = Columns(rows, width, first, std::min(kBlock, count - first));
     Eigen::Map<VectorXf>(&means[first], points.rows()).noalias() =
-        CrossCovariance(kernel_, points, rows_) * coefficients;
+        CrossCovariance(covariance_function_, points, rows_) * coefficients;
   }
   return means;
 }
@@ -274,12 +279,14 @@ struct Posterior::State {
     MatrixXf whitened;
   };
 
-  Index size() const { return static_cast<Index>(rows.size() / kernel.features.size()); }
+  Index size() const {
+    return static_cast<Index>(rows.size() / covariance_function.features.size());
+  }
   static Eigen::Map<VectorXf> Part(std::vector<float>& values, const Block& block) {
     return {&values[block.first], block.points.rows()};
   }
 
-  Kernel kernel;
+  CovarianceFunction covariance_function;
   FeatureRows rows;
   // Both have room for every row to come. The covariance includes the noise.
   MatrixXd covariance;
@@ -291,11 +298,12 @@ struct Posterior::State {
   std::vector<double> fitted;
 };
 
-Posterior::Posterior(Kernel kernel, const FeatureRows& rows, size_t capacity)
-    : state_(new State{std::move(kernel), rows, MatrixXd::Zero(capacity, capacity),
+Posterior::Posterior(CovarianceFunction covariance_function, const FeatureRows& rows,
+                     size_t capacity)
+    : state_(new State{std::move(covariance_function), rows, MatrixXd::Zero(capacity, capacity),
                        MatrixXd::Zero(capacity, capacity)}) {
   const Index n = state_->size();
-  const MatrixXd covariance = NoisyCovariance(state_->kernel, rows);
+  const MatrixXd covariance = NoisyCovariance(state_->covariance_function, rows);
   state_->covariance.topLeftCorner(n, n) = covariance;
   state_->factor.topLeftCorner(n, n) = Factor(covariance).matrixL();
 }
@@ -306,19 +314,21 @@ void Posterior::AddRow(const FeatureRows& row) {
   State& s = *state_;
   const Index n = s.size();
   s.rows.insert(s.rows.end(), row.begin(), row.end());
-  VectorXd column = CrossCovariance(s.kernel, Columns(s.rows, row.size()), row).cast<double>();
-  column[n] += s.kernel.noise;
+  VectorXd column =
+      CrossCovariance(s.covariance_function, Columns(s.rows, row.size()), row).cast<double>();
+  column[n] += s.covariance_function.noise;
   s.covariance.col(n).head(n + 1) = column;
   s.covariance.row(n).head(n + 1) = column;
   const VectorXd solved =
       s.factor.topLeftCorner(n, n).triangularView<Eigen::Lower>().solve(column.head(n));
   s.factor.row(n).head(n) = solved;
-  s.factor(n, n) = std::sqrt(std::max(column[n] - solved.squaredNorm(), s.kernel.noise));
+  s.factor(n, n) =
+      std::sqrt(std::max(column[n] - solved.squaredNorm(), s.covariance_function.noise));
 
   const VectorXf earlier = solved.cast<float>();
   for (State::Block& block : s.blocks) {
     auto added = block.whitened.col(n);
-    Covariances(s.kernel, block.points, row.data(), added);
+    Covariances(s.covariance_function, block.points, row.data(), added);
     added.noalias() -= block.whitened.leftCols(n) * earlier;
     added *= static_cast<float>(1 / s.factor(n, n));
     State::Part(s.variances, block) -= added.cwiseAbs2();
@@ -342,7 +352,8 @@ void Posterior::SetTargets(std::span<const std::optional<double>> targets) {
   }
   const auto lower = s.factor.topLeftCorner(n, n);
   const VectorXd whitened = lower.triangularView<Eigen::Lower>().solve(values);
-  values -= s.kernel.noise * lower.transpose().triangularView<Eigen::Upper>().solve(whitened);
+  values -= s.covariance_function.noise *
+            lower.transpose().triangularView<Eigen::Upper>().solve(whitened);
   s.fitted.assign(values.begin(), values.end());
   s.whitened_targets = whitened.cast<float>();
   for (const State::Block& block : s.blocks) {
@@ -353,24 +364,24 @@ void Posterior::SetTargets(std::span<const std::optional<double>> targets) {
 void Posterior::AddCandidates(const FeatureRows& rows) {
   State& s = *state_;
   const Index n = s.size();
-  const size_t width = s.kernel.features.size();
+  const size_t width = s.covariance_function.features.size();
   const auto count = static_cast<Index>(rows.size() / width);
   const auto before = static_cast<Index>(s.means.size());
   s.means.resize(before + count);
-  s.variances.resize(before + count, static_cast<float>(s.kernel.variance));
+  s.variances.resize(before + count, static_cast<float>(s.covariance_function.variance));
   const MatrixXf upper = s.factor.topLeftCorner(n, n).transpose().cast<float>();
   for (Index first = 0; first < count; first += kBlock) {
     State::Block block{before + first,
                        Columns(rows, width, first, std::min(kBlock, count - first))};
     block.whitened.resize(block.points.rows(), s.factor.cols());
     auto whitened = block.whitened.leftCols(n);
-    whitened = CrossCovariance(s.kernel, block.points, s.rows);
+    whitened = CrossCovariance(s.covariance_function, block.points, s.rows);
     if (n > 0) upper.triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(whitened);
     State::Part(s.means, block).noalias() = whitened * s.whitened_targets;
 
     auto variances = State::Part(s.variances, block);
     for (Index f = 0; f < block.points.cols(); ++f) {
-      const auto effect = static_cast<float>(s.kernel.features[f].effect);
+      const auto effect = static_cast<float>(s.covariance_function.features[f].effect);
       if (effect > 0) variances += effect * block.points.col(f).cwiseAbs2();
     }
     for (Index i = 0; i < n; ++i) variances -= whitened.col(i).cwiseAbs2();

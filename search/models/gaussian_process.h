@@ -22,33 +22,34 @@ struct Feature {
 using FeatureRows = std::vector<float>;
 
 // Matérn 5/2 over the weighted distance, plus the slopes. For standardised targets.
-struct Kernel {
+struct CovarianceFunction {
   // With every hyperparameter at its prior's median.
-  explicit Kernel(const std::vector<Feature>& priors);
+  explicit CovarianceFunction(const std::vector<Feature>& priors);
 
   std::vector<Feature> features;
   double variance;
   double noise;
 };
 
-// The most probable kernel under log-normal priors, within bounds. Every fit starts from the
-// priors' medians: going on from the last fit kept searches in the optimum that their first trials
-// suggested.
-Kernel FitKernel(const std::vector<Feature>& priors, const FeatureRows& rows,
-                 std::span<const double> targets);
+// The most probable covariance function under log-normal priors, within bounds. Every fit starts
+// from the priors' medians: going on from the last fit kept searches in the optimum that their
+// first trials suggested.
+CovarianceFunction FitCovariance(const std::vector<Feature>& priors, const FeatureRows& rows,
+                                 std::span<const double> targets);
 
 // The posterior mean alone, for a model whose data no longer changes.
 class Regression {
  public:
-  Regression(Kernel kernel, FeatureRows rows, std::span<const double> targets);
+  Regression(CovarianceFunction covariance_function, FeatureRows rows,
+             std::span<const double> targets);
 
-  const Kernel& kernel() const { return kernel_; }
+  const CovarianceFunction& covariance_function() const { return covariance_function_; }
   std::vector<float> Predict(const FeatureRows& rows) const;
   // The share of the targets' variance that is explained when each is predicted from the others.
   double explained() const { return explained_; }
 
  private:
-  Kernel kernel_;
+  CovarianceFunction covariance_function_;
   FeatureRows rows_;
   std::vector<float> coefficients_;
   double explained_ = 0;
@@ -59,7 +60,7 @@ class Regression {
 class Posterior {
  public:
   // There will never be more than `capacity` rows.
-  Posterior(Kernel kernel, const FeatureRows& rows, size_t capacity);
+  Posterior(CovarianceFunction covariance_function, const FeatureRows& rows, size_t capacity);
   ~Posterior();
 
   void AddRow(const FeatureRows& row);

@@ -9,8 +9,8 @@ namespace {
 // The medians of the priors: for the belief, and for all sources' departures together.
 constexpr double kBeliefWeight = 2;
 constexpr double kBeliefEffect = 4;
-constexpr double kOpinionWeight = 8;
-constexpr double kOpinionEffect = 10;
+constexpr double kSourceWeight = 8;
+constexpr double kSourceEffect = 10;
 // The estimate's share of the belief beside a rich history.
 constexpr double kEstimateShare = 0.25;
 
@@ -19,9 +19,9 @@ constexpr double kEstimateShare = 0.25;
 void Description::Append(const Description& more) {
   rows.insert(rows.end(), more.rows.begin(), more.rows.end());
   beliefs.insert(beliefs.end(), more.beliefs.begin(), more.beliefs.end());
-  for (size_t s = 0; s < opinions.size(); ++s) {
-    const std::vector<float>& added = more.opinions[s].fractions;
-    opinions[s].fractions.insert(opinions[s].fractions.end(), added.begin(), added.end());
+  for (size_t s = 0; s < predictions.size(); ++s) {
+    const std::vector<float>& added = more.predictions[s].fractions;
+    predictions[s].fractions.insert(predictions[s].fractions.end(), added.begin(), added.end());
   }
 }
 
@@ -47,22 +47,22 @@ std::vector<Feature> Guide::Features() const {
   if (confidence() == 0) return features;
   features.push_back(
       {.weight = kBeliefWeight * confidence(), .effect = kBeliefEffect * confidence()});
-  for (const Opinion& opinion : history_.Opinions({}, encoder_)) {
-    const double share = opinion.weight * history_.confidence();
-    features.push_back({.weight = kOpinionWeight * share, .effect = kOpinionEffect * share});
+  for (const SourcePrediction& prediction : history_.Predictions({}, encoder_)) {
+    const double share = prediction.weight * history_.confidence();
+    features.push_back({.weight = kSourceWeight * share, .effect = kSourceEffect * share});
   }
   return features;
 }
 
 Description Guide::Describe(std::span<const Point> points) {
-  Description description{.opinions = history_.Opinions(points, encoder_)};
+  Description description{.predictions = history_.Predictions(points, encoder_)};
   const double share = estimate_ ? 1 - (1 - kEstimateShare) * history_.confidence() : 0;
   description.rows.reserve(points.size() *
-                           (encoder_.features().size() + 1 + description.opinions.size()));
+                           (encoder_.features().size() + 1 + description.predictions.size()));
   for (size_t i = 0; i < points.size(); ++i) {
     double belief = 0;
-    for (const Opinion& opinion : description.opinions) {
-      belief += (1 - share) * opinion.weight * opinion.fractions[i];
+    for (const SourcePrediction& prediction : description.predictions) {
+      belief += (1 - share) * prediction.weight * prediction.fractions[i];
     }
     if (const auto log = estimate_ ? estimate_->LogAt(points[i]) : std::nullopt) {
       // A point that was no candidate may lie below the lowest.
@@ -72,8 +72,8 @@ Description Guide::Describe(std::span<const Point> points) {
     encoder_.Append(points[i], description.rows);
     if (confidence() == 0) continue;
     description.rows.push_back(belief - 0.5);
-    for (const Opinion& opinion : description.opinions) {
-      description.rows.push_back(opinion.fractions[i] - belief);
+    for (const SourcePrediction& prediction : description.predictions) {
+      description.rows.push_back(prediction.fractions[i] - belief);
     }
   }
   return description;

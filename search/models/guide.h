@@ -21,10 +21,10 @@ struct Description {
   // guidance.
   std::vector<float> beliefs;
   // What each source of history says.
-  std::vector<Opinion> opinions;
+  std::vector<SourcePrediction> predictions;
 };
 
-// Beliefs and opinions become features, so the model learns how far to trust each of them.
+// Beliefs and predictions become features, so the model learns how far to trust each of them.
 class Guide {
  public:
   // `space` outlives the guide.

@@ -166,7 +166,7 @@ void History::Model(Search& search, const Encoder& encoder) {
     for (size_t i = f; i < rows.size(); i += priors.size()) varies = varies || rows[i] != rows[f];
     if (!varies) priors[f].weight = 0;
   }
-  search.model.emplace(FitKernel(priors, rows, targets), rows, targets);
+  search.model.emplace(FitCovariance(priors, rows, targets), rows, targets);
   const double coherence =
       (search.model->explained() - kLeastExplained) / (kWellExplained - kLeastExplained);
   search.reliability = count / (count + kHalfMature) *
@@ -199,17 +199,17 @@ bool History::Refresh(const Encoder& encoder) {
   return true;
 }
 
-std::vector<Opinion> History::Opinions(std::span<const Point> points,
-                                       const Encoder& encoder) const {
-  std::vector<Opinion> opinions;
+std::vector<SourcePrediction> History::Predictions(std::span<const Point> points,
+                                                   const Encoder& encoder) const {
+  std::vector<SourcePrediction> predictions;
   for (const auto& [id, weight] : heard_) {
     const Search& search = searches_.at(id);
-    Opinion opinion{weight, std::vector<float>(points.size())};
+    SourcePrediction prediction{weight, std::vector<float>(points.size())};
     std::vector<size_t> unmeasured;
     FeatureRows rows;
     for (size_t i = 0; i < points.size(); ++i) {
       if (const auto found = search.records.find(points[i]); found != search.records.end()) {
-        opinion.fractions[i] = std::min(SpeedOf(found->second) / search.top_speed, 1.0);
+        prediction.fractions[i] = std::min(SpeedOf(found->second) / search.top_speed, 1.0);
       } else {
         unmeasured.push_back(i);
         encoder.Append(points[i], rows);
@@ -219,17 +219,18 @@ std::vector<Opinion> History::Opinions(std::span<const Point> points,
     for (size_t i = 0; i < unmeasured.size(); ++i) {
       // Never quite as good as what was measured to be the best.
       const double flattened = std::clamp(search.level + search.scale * predicted[i], 0.0, 0.999);
-      opinion.fractions[unmeasured[i]] = std::pow(flattened, 1 / search.power);
+      prediction.fractions[unmeasured[i]] = std::pow(flattened, 1 / search.power);
     }
-    opinions.push_back(std::move(opinion));
+    predictions.push_back(std::move(prediction));
   }
-  return opinions;
+  return predictions;
 }
 
 std::vector<Feature> History::Priors(const Encoder& encoder) const {
   std::vector<Feature> priors = encoder.features();
   for (const Heard& each : heard_) {
-    const std::vector<Feature>& fitted = searches_.at(each.id).model->kernel().features;
+    const std::vector<Feature>& fitted =
+        searches_.at(each.id).model->covariance_function().features;
     for (size_t f = 0; f < priors.size(); ++f) {
       if (fitted[f].weight == 0) continue;
       priors[f].weight *= std::pow(fitted[f].weight / encoder.features()[f].weight,

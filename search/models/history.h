@@ -17,7 +17,7 @@
 namespace tuner {
 
 // One source's or one formula's view of some points.
-struct Opinion {
+struct SourcePrediction {
   // Its share of the say; those of one history sum to 1.
   double weight = 0;
   // For each point, the fraction of the best speed that it reaches: 0 to 1.
@@ -41,7 +41,8 @@ class History {
   bool Refresh(const Encoder& encoder);
 
   // One for each source that is worth hearing.
-  std::vector<Opinion> Opinions(std::span<const Point> points, const Encoder& encoder) const;
+  std::vector<SourcePrediction> Predictions(std::span<const Point> points,
+                                            const Encoder& encoder) const;
   // From 0 for no history to 1 for a source that is rich and hangs together.
   double confidence() const { return confidence_; }
   // The encoder's features, with their weights moved toward what mattered in those sources.

@@ -98,7 +98,7 @@ class TimeModel {
     mean_ = mean;
     deviation_ = std::sqrt(variance);
     for (double& target : targets) target = (target - mean_) / deviation_;
-    regression_.emplace(FitKernel(encoder_.features(), rows, targets), rows, targets);
+    regression_.emplace(FitCovariance(encoder_.features(), rows, targets), rows, targets);
   }
 
   double explained() const { return regression_->explained(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/text/text.h"
 #include "common/values/pairs.h"
 #include "search/space/parameters.h"
 #include "tuner/v1/study.pb.h"
@@ -29,12 +30,7 @@ absl::Status CheckNewName(const std::string& name, std::span<const std::string> 
 }
 
 // Long expressions are cut in messages.
-std::string Abridged(const std::string& text) {
-  size_t length = 200;
-  if (text.size() <= length) return text;
-  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
-  return text.substr(0, length) + "...";
-}
+constexpr size_t kQuotedBytes = 200;
 
 absl::StatusOr<Formula> Bind(const Rules& rules, const std::string& text, std::string field,
                              std::string label) {
@@ -108,7 +104,7 @@ absl::StatusOr<Rules> Rules::Read(const v1::Study& study, const Values& case_val
   for (const std::string& text : study.constraints()) {
     ASSIGN_OR_RETURN(Formula formula,
                      Bind(rules, text, fmt::format("constraints[{}]", rules.constraints.size()),
-                          fmt::format("constraint \"{}\"", Abridged(text))));
+                          fmt::format("constraint \"{}\"", Abridged(text, kQuotedBytes))));
     rules.constraints.push_back(std::move(formula));
   }
   return rules;

@@ -6,27 +6,16 @@
 #include "tuner/v1/study.pb.h"
 
 namespace tuner {
-namespace {
 
-// A derived value that fails is left out, and so fails whatever reads it.
-Values ScopeOf(const StudyFormulas& formulas, const Values& case_values,
-               const Values& configuration) {
-  Values scope = configuration;
-  scope.SetAll(case_values);
-  scope.SetAll(formulas.constants);
-  for (const auto& [name, expression] : formulas.derived) {
-    if (auto value = expression.Evaluate(scope); value.ok()) scope.Set(name, *std::move(value));
-  }
-  return scope;
+absl::StatusOr<Values> HardwareOf(const v1::Study& study, Values device_hardware) {
+  ASSIGN_OR_RETURN(const Values overrides, ParsePairs(study.hardware()));
+  device_hardware.SetAll(overrides);
+  return device_hardware;
 }
-
-}  // namespace
 
 absl::StatusOr<StudyFormulas> StudyFormulas::Read(const v1::Study& study,
                                                   const Values& device_hardware) {
-  Values hardware = device_hardware;
-  ASSIGN_OR_RETURN(const Values overrides, ParsePairs(study.hardware()));
-  hardware.SetAll(overrides);
+  ASSIGN_OR_RETURN(const Values hardware, HardwareOf(study, device_hardware));
   StudyFormulas formulas;
   ASSIGN_OR_RETURN(formulas.constants, ParsePairs(study.estimate().constants()));
   for (const auto& [name, value] : hardware) formulas.constants.Set("hw." + name, value);
@@ -44,11 +33,21 @@ absl::StatusOr<StudyFormulas> StudyFormulas::Read(const v1::Study& study,
   return formulas;
 }
 
+Values StudyFormulas::Scope(const Values& case_values, const Values& configuration) const {
+  Values scope = configuration;
+  scope.SetAll(case_values);
+  scope.SetAll(constants);
+  for (const auto& [name, expression] : derived) {
+    if (auto value = expression.Evaluate(scope); value.ok()) scope.Set(name, *std::move(value));
+  }
+  return scope;
+}
+
 std::optional<std::string> StudyFormulas::Broken(const Values& case_values,
                                                  const Values& configuration,
                                                  bool unknown_holds) const {
   if (constraints.empty()) return std::nullopt;
-  const Values scope = ScopeOf(*this, case_values, configuration);
+  const Values scope = Scope(case_values, configuration);
   for (const Expression& constraint : constraints) {
     if (!constraint.Holds(scope).value_or(unknown_holds)) return constraint.text();
   }
@@ -58,8 +57,7 @@ std::optional<std::string> StudyFormulas::Broken(const Values& case_values,
 std::optional<double> StudyFormulas::LogEstimate(const Values& case_values,
                                                  const Values& configuration) const {
   if (!estimate) return std::nullopt;
-  const absl::StatusOr<Value> value =
-      estimate->Evaluate(ScopeOf(*this, case_values, configuration));
+  const absl::StatusOr<Value> value = estimate->Evaluate(Scope(case_values, configuration));
   const double number = value.ok() ? AsNumber(*value).value_or(0) : 0;
   return number > 0 ? std::optional(std::log(number)) : std::nullopt;
 }

@@ -15,10 +15,14 @@ namespace v1 {
 class Study;
 }
 
+// A device's description, whose names have no "hw." prefix, with the study's `hardware` on top.
+absl::StatusOr<Values> HardwareOf(const v1::Study& study, Values device_hardware);
+
 struct StudyFormulas {
-  // `device_hardware` has no "hw." prefix; the study's `hardware` goes on top.
   static absl::StatusOr<StudyFormulas> Read(const v1::Study& study, const Values& device_hardware);
 
+  // All that expressions can read. A derived value that fails is left out.
+  Values Scope(const Values& case_values, const Values& configuration) const;
   // The text of the first constraint that does not hold. `unknown_holds` is for one that cannot be
   // evaluated.
   std::optional<std::string> Broken(const Values& case_values, const Values& configuration,

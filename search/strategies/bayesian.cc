@@ -180,19 +180,20 @@ class Bayesian : public LedgerStrategy {
     return Start();
   }
 
-  // The candidate that adds most to the best of the trials so far, by the sources' opinions.
+  // The candidate that adds most to the best of the trials so far, by the sources' predictions.
   std::optional<Point> Covering() {
     std::vector<Point> standing;
     for (const Ledger::Entry& entry : entries()) {
       if (!entry.observation || entry.Is(Kind::kTimed)) standing.push_back(entry.point);
     }
     // Where history's choices keep failing, it is not about this space.
-    if (described_.opinions.empty() || entries().size() > standing.size() + 2) return std::nullopt;
+    if (described_.predictions.empty() || entries().size() > standing.size() + 2)
+      return std::nullopt;
     const Description tried = guide_.Describe(standing);
     std::vector<float> gains(candidates_.size());
-    for (size_t s = 0; s < tried.opinions.size(); ++s) {
-      const auto& [weight, fractions] = described_.opinions[s];
-      const float covered = standing.empty() ? 0 : std::ranges::max(tried.opinions[s].fractions);
+    for (size_t s = 0; s < tried.predictions.size(); ++s) {
+      const auto& [weight, fractions] = described_.predictions[s];
+      const float covered = standing.empty() ? 0 : std::ranges::max(tried.predictions[s].fractions);
       for (size_t c = 0; c < gains.size(); ++c)
         gains[c] += weight * std::max(fractions[c] - covered, 0.0F);
     }
@@ -307,7 +308,7 @@ class Bayesian : public LedgerStrategy {
     targets.reserve(fitted.size());
     for (const auto& residual : Residuals(scores, fitted, sample.beliefs))
       targets.push_back(*residual);
-    Kernel kernel = FitKernel(guide_.Features(), sample.rows, targets);
+    CovarianceFunction covariance_function = FitCovariance(guide_.Features(), sample.rows, targets);
 
     rows_ = Thinned(ranked, kMaxRows);
     rows_.insert(rows_.end(), unscored.begin(), unscored.end());
@@ -315,7 +316,7 @@ class Bayesian : public LedgerStrategy {
     capacity_ = rows_.size() + rows_.size() / 4 + 16;
     Description rows = guide_.Describe(PointsOf(rows_));
     row_beliefs_ = std::move(rows.beliefs);
-    posterior_.emplace(std::move(kernel), rows.rows, capacity_);
+    posterior_.emplace(std::move(covariance_function), rows.rows, capacity_);
   }
 
   // Gives the posterior the trials that it lacks, and the present targets.

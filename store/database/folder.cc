@@ -7,40 +7,21 @@
 #include <cerrno>
 #include <sstream>
 
+#include "common/files/database_marker.h"
 #include "common/records/stamps.h"
 
 namespace tuner {
 namespace {
 
 constexpr int kFormat = 1;
-// Holds "format <number> id <id>". It is written first, so nothing of ours is ever unmarked.
-constexpr std::string_view kMarker = "TUNER_DATABASE";
 constexpr size_t kMaxMarkerBytes = 4096;
-
-// A writer that was killed while it made the marker leaves the marker's temporary file.
-bool IsUnused(const fs::path& path) {
-  std::error_code error;
-  const fs::directory_iterator entries(path, error);
-  if (error) return error == std::errc::no_such_file_or_directory;
-  return std::ranges::all_of(entries, [](const fs::directory_entry& entry) {
-    return entry.path().filename().native().starts_with(kMarker) ||
-           entry.path().filename() == "lost+found";
-  });
-}
 
 }  // namespace
 
-bool IsDatabaseFolder(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::exists(path / kMarker, ignored)) return true;
-  // One whose making was cut off.
-  return IsUnused(path) && !fs::is_empty(path, ignored);
-}
-
 absl::StatusOr<DatabaseFolder> InspectFolder(const fs::path& path) {
-  const absl::StatusOr<std::string> marker = ReadFile(path / kMarker, kMaxMarkerBytes);
+  const absl::StatusOr<std::string> marker = ReadFile(path / kDatabaseMarker, kMaxMarkerBytes);
   if (absl::IsPermissionDenied(marker.status())) return marker.status();
-  if (!marker.ok() && IsUnused(path)) {
+  if (!marker.ok() && IsUnusedFolder(path)) {
     return NotFound("there is no database at {}; `tuner search` makes one, and --db names another",
                     path.native());
   }
@@ -75,8 +56,8 @@ absl::StatusOr<DatabaseFolder> ClaimFolder(const fs::path& path) {
         path.native());
   }
   if (absl::IsNotFound(InspectFolder(path).status())) {
-    RETURN_IF_ERROR(
-        WriteFileAtomically(path / kMarker, fmt::format("format {} id {}\n", kFormat, NewId())));
+    RETURN_IF_ERROR(WriteFileAtomically(path / kDatabaseMarker,
+                                        fmt::format("format {} id {}\n", kFormat, NewId())));
     RETURN_IF_ERROR(WriteFileAtomically(path / ".gitignore", "*\n"));
   }
   ASSIGN_OR_RETURN(DatabaseFolder folder, InspectFolder(path));

@@ -16,9 +16,6 @@ struct DatabaseFolder {
   Descriptor lock;
 };
 
-// Whether `path` holds a database of any format.
-bool IsDatabaseFolder(const fs::path& path);
-
 // Writes nothing. kNotFound if there is no database; kInvalidArgument if the folder is someone
 // else's, or of a newer format.
 absl::StatusOr<DatabaseFolder> InspectFolder(const fs::path& path);

@@ -161,8 +161,27 @@ absl::StatusOr<std::vector<v1::StudySummary>> StoreClient::ListStudies() const {
 }
 
 absl::StatusOr<std::vector<v1::Search>> StoreClient::ListSearches(
-    const v1::ListSearchesRequest& request) const {
+    const std::string& study, const std::string& device_model,
+    const std::vector<v1::Purpose>& purposes, uint32_t limit) const {
+  v1::ListSearchesRequest request;
+  request.set_study(study);
+  request.set_device_model(device_model);
+  request.mutable_purposes()->Add(purposes.begin(), purposes.end());
+  request.set_limit(limit);
   return Collect<v1::Search>(&Stub::ListSearches, request);
+}
+
+absl::StatusOr<std::optional<v1::Search>> StoreClient::NewestSearch(
+    const std::string& study, const std::string& device_model,
+    const std::vector<v1::Purpose>& purposes) const {
+  ASSIGN_OR_RETURN(std::vector<v1::Search> found, ListSearches(study, device_model, purposes, 1));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+absl::StatusOr<std::vector<v1::KeySummary>> StoreClient::ListKeys(const std::string& study) const {
+  v1::ListKeysRequest request;
+  request.set_study(study);
+  return ListKeys(request);
 }
 
 absl::StatusOr<std::vector<v1::KeySummary>> StoreClient::ListKeys(

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "store/database/database.h"
 
 namespace grpc {
@@ -47,9 +48,15 @@ class StoreClient {
   absl::StatusOr<std::string> GetBlob(const std::string& hash) const;
 
   absl::StatusOr<std::vector<v1::StudySummary>> ListStudies() const;
+  // An empty `device_model` or `purposes` is any, and a `limit` of 0 is none.
   absl::StatusOr<std::vector<v1::Search>> ListSearches(
-      const v1::ListSearchesRequest& request) const;
+      const std::string& study, const std::string& device_model = "",
+      const std::vector<v1::Purpose>& purposes = {}, uint32_t limit = 0) const;
+  absl::StatusOr<std::optional<v1::Search>> NewestSearch(
+      const std::string& study, const std::string& device_model,
+      const std::vector<v1::Purpose>& purposes) const;
   absl::StatusOr<std::vector<v1::KeySummary>> ListKeys(const v1::ListKeysRequest& request) const;
+  absl::StatusOr<std::vector<v1::KeySummary>> ListKeys(const std::string& study) const;
   // Holds one page in memory at a time, unless it has patience.
   absl::Status ForEachTrial(const v1::ListTrialsRequest& request,
                             const std::function<void(const v1::Trial&)>& visit) const;

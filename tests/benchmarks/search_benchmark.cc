@@ -6,7 +6,7 @@
 
 #include "search/strategies/strategy.h"
 #include "tests/search/spaces.h"
-#include "tuner/replay/replay.h"
+#include "tuner/workflows/replay.h"
 
 namespace tuner {
 namespace {

@@ -1,1 +1,1 @@
-tuner_test(common_test SOURCES common_test.cc LIBRARIES common_values)
+tuner_test(common_process common_tables common_values)

@@ -221,7 +221,7 @@ def test_chinese(bench, opprof):
     for words in ("Cube 核受数据搬入限制", "负载不均衡", "TPipe 是算子类的成员", "人工检查"):
         assert words in text
     assert "?" not in text
-    for path in (ROOT / "configs/advice").glob("*.pb"):
+    for path in (ROOT / "resources/advice").glob("*.pb"):
         rules = path.read_text()
         assert len(re.findall(r'\ben: "', rules)) == len(re.findall(r'\bzh: "', rules)), path
 

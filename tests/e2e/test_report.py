@@ -342,7 +342,7 @@ def test_bad_input_is_refused_and_nothing_of_the_users_is_lost(bench):
 
 
 def test_every_text_is_used_and_is_in_both_languages():
-    texts = json.loads((ROOT / "configs/report/texts.json").read_text())
+    texts = json.loads((ROOT / "resources/report/texts.json").read_text())
     code = "".join(path.read_text() for path in (ROOT / "tuner/report").glob("*.cc"))
     assert [key for key in texts if f'"{key}"' not in code] == []
     named = re.findall(r'say_?\(\s*"(\w+)"', code) + re.findall(r'"(column_\w+)"', code)

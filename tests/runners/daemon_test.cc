@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "common/files/hash.h"
+#include "common/files/install_folders.h"
+#include "common/process/capture.h"
 #include "common/records/stamps.h"
 #include "common/values/wire.h"
-#include "runners/process/capture.h"
-#include "runners/process/install_folders.h"
 #include "tests/runners/runner_fixture.h"
 
 namespace tuner {

@@ -25,25 +25,6 @@ const auto* const kNoAccelerators = testing::AddGlobalTestEnvironment(new NoAcce
 
 }  // namespace
 
-bool Eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return true;
-}
-
-int AwaitNumber(const fs::path& file) {
-  Eventually([&] { return ReadFile(file).value_or("").ends_with('\n'); });
-  return std::stoi(Unwrap(ReadFile(file)));
-}
-
-bool IsRunning(int process) {
-  const std::string status = ReadFile(fmt::format("/proc/{}/stat", process)).value_or("");
-  return !status.empty() && status.find(") Z ") == std::string::npos;
-}
-
 Call::Call(const std::shared_ptr<grpc::Channel>& channel, const std::string& token,
            const v1::Job& job)
     : context_(std::make_unique<grpc::ClientContext>()) {

@@ -21,12 +21,6 @@ namespace tuner {
 
 inline constexpr const char* kToken = "the-token";
 
-// Whether the condition came true within a minute.
-bool Eventually(const std::function<bool()>& condition);
-// Waits for a whole line in the file, and gives the number on it.
-int AwaitNumber(const fs::path& file);
-bool IsRunning(int process);
-
 // A Run call, under way on a thread of its own. Destroying it cancels it.
 class Call {
  public:

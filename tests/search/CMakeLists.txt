@@ -1,3 +1,1 @@
-tuner_test(search_space_test SOURCES expression_test.cc space_test.cc LIBRARIES search_space nlohmann_json::nlohmann_json)
-tuner_test(search_strategy_test SOURCES strategy_test.cc LIBRARIES search_strategies)
-tuner_test(search_selection_test SOURCES selection_test.cc LIBRARIES search_selection)
+tuner_test(search_confirmation search_strategies nlohmann_json::nlohmann_json)

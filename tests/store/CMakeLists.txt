@@ -1,1 +1,1 @@
-tuner_test(store_test SOURCES store_test.cc LIBRARIES store_service)
+tuner_test(store_service)

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include <functional>
 #include "common/files/files.h"
 #include "common/status/status.h"
 
@@ -26,6 +27,12 @@ namespace tuner {
 // The folder "shared" beside the checkout.
 fs::path SharedData();
 bool InCi();
+
+// Whether the condition came true within a minute.
+bool Eventually(const std::function<bool()>& condition);
+// Waits for a whole line in the file, and gives the number on it.
+int AwaitNumber(const fs::path& file);
+bool IsRunning(int process);
 
 // The value, or an exception that fails the test with the status.
 template <typename T>

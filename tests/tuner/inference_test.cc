@@ -1,11 +1,11 @@
-#include "search/selection/inference.h"
+#include "search/shapes/inference.h"
 
 #include <numeric>
 
 #include "common/values/wire.h"
-#include "search/selection/portfolio.h"
+#include "search/shapes/portfolio.h"
 #include "tests/support/support.h"
-#include "tuner/replay/recording.h"
+#include "tuner/formats/import/recording.h"
 
 namespace tuner {
 namespace {

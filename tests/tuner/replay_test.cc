@@ -1,11 +1,11 @@
-#include "tuner/replay/replay.h"
+#include "tuner/workflows/replay.h"
 
 #include <absl/strings/str_replace.h>
 #include <zlib.h>
 
 #include "common/values/pairs.h"
 #include "tests/support/support.h"
-#include "tuner/replay/recording.h"
+#include "tuner/formats/import/recording.h"
 
 namespace tuner {
 namespace {

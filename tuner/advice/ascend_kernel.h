@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/init/cpp_source.h"
+#include "tuner/scan/cpp_source.h"
 
 namespace tuner {
 

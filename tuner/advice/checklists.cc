@@ -4,14 +4,12 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "common/values/text.h"
-#include "runners/process/capture.h"
-#include "runners/process/install_folders.h"
+#include "common/text/text.h"
 #include "tuner/advice/ascend_checks.h"
 #include "tuner/advice/rules.pb.h"
+#include "tuner/scan/python_scan.h"
 #include "tuner/source/exclusions.h"
 #include "tuner/source/saved_text.h"
 
@@ -20,7 +18,6 @@ namespace {
 
 using Texts = std::map<std::string, std::string>;
 
-constexpr std::chrono::seconds kPythonTimeout(600);
 constexpr size_t kMaxFiles = 200'000;
 constexpr size_t kMaxSourceBytes = 4 << 20;
 constexpr size_t kMaxQuoteBytes = 160;
@@ -103,17 +100,13 @@ absl::Status CheckPython(const RuleLimits& limits, KernelSource& source, Texts& 
     numbers[rule] = nlohmann::json::object();
     for (const auto& [name, value] : values) numbers[rule][name] = AsNumber(value).value_or(0);
   }
-  // The user's PYTHONPATH and packages play no part, and nothing is written into the install.
-  std::vector<std::string> command = {
-      "python3", "-BES", FindInstallFolders().share / "python/advise_source.py", numbers.dump()};
+  std::vector<std::string> command = {"advise", numbers.dump()};
   const size_t fixed_arguments = command.size();
   for (const auto& [path, text] : source.texts) {
     if (path.ends_with(".py")) command.push_back(path);
   }
   if (command.size() == fixed_arguments) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::string output, CaptureOutput(command, kPythonTimeout));
-  const auto reply = nlohmann::json::parse(output, nullptr, /*allow_exceptions=*/false);
-  if (!reply.is_object()) return BadInput("python3 printed no JSON, but: {}", output);
+  ASSIGN_OR_RETURN(const nlohmann::json reply, ScanPython(command));
   for (const nlohmann::json& judged : reply["judged"]) AddJudged(judged, source);
   unparsed.merge(reply["unparsed"].get<Texts>());
   return absl::OkStatus();

@@ -9,8 +9,8 @@
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
 #include "search/space/parameters.h"
+#include "search/space/study_formulas.h"
 #include "store/service/store_client.h"
-#include "tuner/advice/rulebook.h"
 #include "tuner/source/scratch_folder.h"
 
 namespace tuner {
@@ -21,16 +21,6 @@ constexpr size_t kLeastValuesOfRange = 3;
 
 // The best time for each value of each parameter, by their texts.
 using BestTimes = std::map<std::string, std::map<std::string, double>>;
-
-Values WithDerived(const v1::Study& study, Values scope, const Values& hardware) {
-  for (const auto& [name, value] : hardware) scope.Set("hw." + name, value);
-  for (const v1::Derived& derived : study.derived()) {
-    if (const auto value = EvaluateRule(derived.expression(), scope)) {
-      scope.Set(derived.name(), *value);
-    }
-  }
-  return scope;
-}
 
 // Sorted. Empty unless they are numbers that form a range.
 std::vector<double> RangeOf(const v1::Parameter& parameter) {
@@ -59,7 +49,7 @@ std::optional<double> Beyond(double end, double next, bool is_whole) {
   return beyond;
 }
 
-std::optional<Observed::Edge> EdgeOf(const v1::Parameter& parameter, const v1::Study& study,
+std::optional<Observed::Edge> EdgeOf(const v1::Parameter& parameter, const StudyFormulas& formulas,
                                      const Observed& observed, const BestTimes& best_times) {
   const std::vector<double> range = RangeOf(parameter);
   const Value* value = observed.study_values.Find(parameter.name());
@@ -75,10 +65,7 @@ std::optional<Observed::Edge> EdgeOf(const v1::Parameter& parameter, const v1::S
 
   Values scope = observed.study_values;
   scope.Set(parameter.name(), beyond);
-  scope = WithDerived(study, scope, observed.hardware);
-  for (const std::string& constraint : study.constraints()) {
-    if (AsNumber(EvaluateRule(constraint, scope).value_or(false)) == 0) return std::nullopt;
-  }
+  if (formulas.Broken({}, scope)) return std::nullopt;
   std::optional<double> rival_us;
   for (const auto& [text, time_us] : best_times.at(parameter.name())) {
     if (text != CanonicalText(*value)) rival_us = std::min(rival_us.value_or(time_us), time_us);
@@ -129,12 +116,12 @@ Observed ObserveTrial(const v1::Search& search, const v1::Trial& trial) {
       .time_us = trial.time_us(),
       .one_kernel = reader.kernels_size() <= 1 && std::ranges::count(reader.kernels(), "*") == 0,
       .metrics = {trial.metrics().begin(), trial.metrics().end()},
-      .hardware = FromWire(search.hardware())};
-  observed.hardware.SetAll(ParsePairs(study.hardware()).value_or(Values()));
-  Values values = FromWire(trial.configuration());
-  observed.parameters = values.Names();
-  values.SetAll(FromWire(trial.key().case_values()));
-  observed.study_values = WithDerived(study, values, observed.hardware);
+      .hardware = HardwareOf(study, FromWire(search.hardware())).value_or(Values())};
+  const Values configuration = FromWire(trial.configuration());
+  observed.parameters = configuration.Names();
+  observed.study_values = StudyFormulas::Read(study, observed.hardware)
+                              .value_or(StudyFormulas())
+                              .Scope(FromWire(trial.key().case_values()), configuration);
   return observed;
 }
 
@@ -165,9 +152,10 @@ absl::StatusOr<Observed> ObserveWinner(const StoreClient& store, const v1::Searc
   ASSIGN_OR_RETURN(observed.longest_tasks, LongestTasks(store, *newest));
   // With so few, no difference in time can be laid to one parameter.
   if (timed.size() <= configuration.size() || !IsSearched(search, key)) return observed;
+  ASSIGN_OR_RETURN(const auto formulas, StudyFormulas::Read(search.study(), observed.hardware));
   for (const v1::Parameter& parameter : search.study().parameters()) {
     if (!best_times.contains(parameter.name())) continue;
-    if (const auto edge = EdgeOf(parameter, search.study(), observed, best_times)) {
+    if (const auto edge = EdgeOf(parameter, formulas, observed, best_times)) {
       observed.edges.push_back(*edge);
     }
   }

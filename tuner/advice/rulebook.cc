@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/files/install_folders.h"
+#include "common/text/text.h"
 #include "common/values/pairs.h"
-#include "common/values/text.h"
-#include "runners/process/install_folders.h"
 #include "search/expression/expression.h"
 #include "tuner/advice/rules.pb.h"
 
@@ -163,7 +163,7 @@ std::optional<Value> EvaluateRule(const std::string& expression, const Values& s
 absl::StatusOr<Rulebook> Rulebook::Load(Language language, const std::vector<fs::path>& own) {
   auto file = std::make_shared<advice::RuleFile>();
   for (const char* name : kShippedFiles) {
-    RETURN_IF_ERROR(AddFile(FindInstallFolders().share / "configs/advice" / name, *file));
+    RETURN_IF_ERROR(AddFile(FindInstallFolders().share / "resources/advice" / name, *file));
   }
   for (const fs::path& path : own) RETURN_IF_ERROR(AddFile(path, *file));
   auto& rules = *file->mutable_rules();

@@ -1,4 +1,4 @@
-// The rules of advice: those in configs/advice, and over them a team's own.
+// The rules of advice: those in resources/advice, and over them a team's own.
 #pragma once
 
 #include <memory>

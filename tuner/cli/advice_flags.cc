@@ -1,4 +1,3 @@
-#include "tuner/cli/advise_command.h"
 #include "tuner/cli/flags.h"
 
 namespace tuner {
@@ -16,9 +15,11 @@ void AddAdviseCommand(CommandTable& table) {
   AddCases(command, arguments.cases);
   command.add_option("--device", arguments.device_model, "Only the study's results on this model")
       ->type_name("MODEL");
-  AddRepeatable(command, "--kernel", arguments.kernels, "GLOB",
+  AddRepeatable(command, "--kernel", arguments.reader.kernels, "GLOB",
                 "The kernels to judge, in a profile that has several");
-  command.add_option("--active-steps", arguments.active_steps, "The steps that a profile recorded")
+  command
+      .add_option("--active-steps", arguments.reader.active_steps,
+                  "The steps that a profile recorded")
       ->check(Number(1));
   command.add_option("--lang", arguments.language, "English or Chinese")
       ->transform(CLI::IsMember({"en", "zh"}, CLI::ignore_case));

@@ -1,283 +1,236 @@
-#include "tuner/cli/advise_command.h"
-
-#include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <set>
+#include <cmath>
 
-#include "common/status/suggest.h"
-#include "common/values/pairs.h"
-#include "common/values/text.h"
-#include "common/values/wire.h"
+#include "common/text/text.h"
 #include "tuner/advice/bottlenecks.h"
-#include "tuner/answers/best.h"
-#include "tuner/cli/advice_output.h"
-#include "tuner/cli/database.h"
-#include "tuner/cli/output.h"
+#include "tuner/cli/commands.h"
+#include "tuner/cli/json.h"
 
 namespace tuner {
 namespace {
 
-// One value of --fail-on.
-class FailureCondition {
- public:
-  static absl::StatusOr<FailureCondition> Parse(const std::string& text, const Rulebook& rules) {
-    FailureCondition condition;
-    if (double percent = 0; text.ends_with('%') &&
-                            absl::SimpleAtod(text.substr(0, text.size() - 1), &percent) &&
-                            percent >= 0) {
-      condition.least_gain_percent_ = percent;
-      return condition;
-    }
-    std::vector<std::string> known = rules.RuleIds();
-    known.insert(known.end(), {"found", "by-hand", "unparsed"});
-    for (const std::string& name : known) {
-      if (absl::EqualsIgnoreCase(name, text)) condition.name_ = name;
-    }
-    if (!condition.name_.empty()) return condition;
-    return BadInput(
-        "--fail-on takes found, by-hand, unparsed, a rule's id or a gain such as 20%, not '{}'{}",
-        text, DidYouMean(text, known));
-  }
+constexpr size_t kPlacesShown = 3;
 
-  // The rules, or the word "unparsed", that meet it.
-  void AddCauses(const GatheredAdvice& advice, std::set<std::string>& causes) const {
-    if (name_ == "unparsed" && !advice.unparsed.empty()) causes.insert(name_);
-    for (const AdviceSubject& subject : advice.subjects) {
-      if (name_ != "by-hand") AddCauses(subject.results, causes);
-    }
-    for (const Checklist& checklist : advice.checklists) AddCauses(checklist.results, causes);
-  }
-
- private:
-  void AddCauses(const std::vector<Finding>& results, std::set<std::string>& causes) const {
-    for (const Finding& result : results) {
-      const bool is_meant = name_ == "found" || name_ == result.rule ||
-                            (least_gain_percent_ && result.gain_percent >= *least_gain_percent_);
-      if (result.status == RuleStatus::kFound
-              ? is_meant
-              : name_ == "by-hand" && result.status == RuleStatus::kByHand) {
-        causes.insert(result.rule);
-      }
-    }
-  }
-
-  std::string name_;
-  std::optional<double> least_gain_percent_;
+struct Ranked {
+  Finding finding;
+  // The label of its subject. Empty for source.
+  std::string subject;
 };
 
-class Adviser {
- public:
-  Adviser(const CommonArguments& common, const AdviseArguments& arguments, const Rulebook& rules)
-      : common_(common), arguments_(arguments), rules_(rules) {}
+struct Ranking {
+  std::vector<Ranked> findings;
+  int64_t left_out = 0;
+};
 
-  absl::StatusOr<GatheredAdvice> Gather() {
-    std::string study = arguments_.study;
-    std::vector<std::string> paths;
-    for (const std::string& input : arguments_.inputs) {
-      std::error_code ignored;
-      if (fs::exists(input, ignored)) {
-        paths.push_back(input);
-      } else if (!study.empty() || input.find('/') != std::string::npos || IsKernelFile(input)) {
-        return BadInput("there is no file or folder '{}'", input);
+Ranking Rank(const GatheredAdvice& advice, bool all) {
+  Ranking ranking;
+  for (const AdviceSubject& subject : advice.subjects) {
+    size_t place = 0;
+    for (const Finding& finding : RankFindings(subject.results)) {
+      if (all || place++ < kBottlenecksShown) {
+        ranking.findings.push_back({finding, subject.label});
       } else {
-        study = input;
+        ++ranking.left_out;
       }
     }
-    // First, since other findings name its parameters.
-    if (!study.empty()) {
-      RETURN_IF_ERROR(AddStudy(study));
-    } else if (!arguments_.cases.empty() || !arguments_.device_model.empty()) {
-      return BadInput("--case and --device choose among a stored study's results; name the study");
+  }
+  for (const Checklist& checklist : advice.checklists) {
+    for (const Finding& finding : RankFindings(checklist.results)) {
+      // One with no place came from a measurement, and is there already.
+      if (!finding.places.empty()) ranking.findings.push_back({finding});
     }
-    for (const std::string& path : arguments_.profiles) RETURN_IF_ERROR(AddProfile(path));
-    RETURN_IF_ERROR(AddPaths(paths));
-    return advice_;
+  }
+  std::ranges::stable_sort(ranking.findings, std::greater(),
+                           [](const Ranked& one) { return one.finding.gain_percent; });
+  return ranking;
+}
+
+const char* StatusName(RuleStatus status) {
+  constexpr const char* kNames[] = {"found", "clear", "by_hand", "unmeasured"};
+  return kNames[static_cast<int>(status)];
+}
+
+Json FindingJson(const Finding& finding) {
+  Json json = {
+      {"rule", finding.rule},
+      {"status", StatusName(finding.status)},
+      {"title", finding.title},
+      {"evidence", finding.evidence},
+      {"advice", finding.advice},
+      {"test", finding.test},
+      {"parameters", finding.parameters},
+      {"patch", finding.patch},
+      {"gain_percent", finding.status == RuleStatus::kFound ? Json(finding.gain_percent) : Json()},
+      {"places", Json::array()}};
+  for (const auto& [file, line, code] : finding.places) {
+    json["places"].push_back({{"file", file}, {"line", line}, {"code", code}});
+  }
+  return json;
+}
+
+Json ResultsJson(const std::vector<Finding>& results) {
+  Json json = Json::array();
+  for (const Finding& finding : results) json.push_back(FindingJson(finding));
+  return json;
+}
+
+void PrintLine(int indent, const std::string& text) {
+  fmt::print("{:{}}{}\n", "", indent, Printable(ValidUtf8(text)));
+}
+
+class AdvicePrinter {
+ public:
+  AdvicePrinter(const Rulebook& rules, const GatheredAdvice& advice, bool all)
+      : rules_(rules), advice_(advice), all_(all) {}
+
+  void PrintInputs() const {
+    for (const AdviceSubject& subject : advice_.subjects) {
+      PrintLine(0, rules_.Word(subject.kind, subject.facts));
+      if (subject.facts.Includes({{"has_metrics", false}})) PrintLine(2, rules_.Word("no_metrics"));
+    }
+    for (const Checklist& checklist : advice_.checklists) {
+      PrintLine(0, rules_.Word("source", {{"path", advice_.source},
+                                          {"checklist", checklist.name},
+                                          {"files", std::ssize(checklist.files)}}));
+    }
+    if (!advice_.source.empty() && advice_.checklists.empty()) {
+      PrintLine(0, rules_.Word("no_kernel", {{"path", advice_.source}}));
+    }
+    for (const std::string& problem : advice_.unparsed) {
+      PrintLine(0, rules_.Word("unparsed", {{"problem", problem}}));
+    }
+  }
+
+  void PrintFindings() const {
+    const Ranking ranking = Rank(advice_, all_);
+    PrintHeading(rules_.Word(ranking.findings.empty() ? "no_findings" : "findings"));
+    int number = 0;
+    for (const auto& [finding, subject] : ranking.findings) {
+      const auto gain = static_cast<int64_t>(std::ceil(finding.gain_percent - 0.5));
+      PrintHeading(fmt::format("{:2}. {} [{}] ({})", ++number, finding.title, finding.rule,
+                               rules_.Word("gain", {{"gain", gain}})));
+      if (!subject.empty() && advice_.subjects.size() > 1) PrintLabelled("in", subject);
+      if (!finding.evidence.empty()) PrintLine(kIndent, finding.evidence);
+      PrintPlaces(finding.places);
+      PrintLabelled("change", finding.advice);
+      PrintLabelled("test", finding.test);
+    }
+    if (ranking.left_out > 0)
+      PrintHeading(rules_.Word("more_findings", {{"count", ranking.left_out}}));
+  }
+
+  void PrintUnmeasured() const {
+    std::map<std::string, std::vector<std::string>> by_command;
+    for (const AdviceSubject& subject : advice_.subjects) {
+      for (const Finding& finding : subject.results) {
+        if (finding.status != RuleStatus::kUnmeasured || finding.test.empty()) continue;
+        std::vector<std::string>& ids = by_command[finding.test];
+        if (std::ranges::count(ids, finding.rule) == 0) ids.push_back(finding.rule);
+      }
+    }
+    if (!by_command.empty()) PrintHeading(rules_.Word("missing"));
+    for (const auto& [command, ids] : by_command) {
+      PrintLine(2, rules_.Word("measure_with", {{"rules", absl::StrJoin(ids, rules_.Word("comma"))},
+                                                {"command", command}}));
+    }
+  }
+
+  void PrintChecklist(const Checklist& checklist) const {
+    Values counts = {{"checklist", checklist.name}};
+    for (const RuleStatus status : {RuleStatus::kFound, RuleStatus::kClear, RuleStatus::kByHand}) {
+      counts.Set(StatusName(status),
+                 std::ranges::count(checklist.results, status, &Finding::status));
+    }
+    PrintHeading(rules_.Word("checklist", counts));
+    for (const Finding& result : checklist.results) {
+      PrintLine(2,
+                fmt::format("{:<5} {:<9} {}{}", result.rule, rules_.Word(StatusName(result.status)),
+                            result.title, Where(result)));
+      if (all_ && result.status == RuleStatus::kByHand) {
+        PrintPlaces(result.places);
+        PrintLabelled("change", result.advice);
+      }
+    }
   }
 
  private:
-  // A folder may hold source, a profile or both.
-  absl::Status AddPaths(const std::vector<std::string>& paths) {
-    std::vector<std::string> sources = arguments_.sources;
-    // The paths that are meant as source.
-    std::vector<std::string> named = sources;
-    std::vector<std::string> profiles;
-    absl::Status bad_profile;
-    for (const std::string& path : paths) {
-      std::error_code ignored;
-      const bool is_folder = fs::is_directory(path, ignored);
-      if (!is_folder && !IsKernelFile(path)) {
-        RETURN_IF_ERROR(AddProfile(path));
-        continue;
-      }
-      sources.push_back(path);
-      const bool is_profile = is_folder && !absl::IsNotFound(InspectProfile(path, {}).status());
-      if (is_profile) bad_profile.Update(AddProfile(path));
-      (is_profile ? profiles : named).push_back(path);
-    }
-    ASSIGN_OR_RETURN(const KernelSource source,
-                     ReadKernelSource(rules_, {sources.begin(), sources.end()}));
-    if (source.languages.empty()) RETURN_IF_ERROR(bad_profile);
-    if (!bad_profile.ok()) PrintNotice("a profile is left out: " + MessageOf(bad_profile));
+  static constexpr int kIndent = 4;
 
-    std::vector<Finding> measured;
-    for (const AdviceSubject& subject : advice_.subjects) {
-      std::ranges::copy(subject.results, std::back_inserter(measured));
-    }
-    advice_.checklists = FillChecklists(rules_, source, measured, parameters_);
-    advice_.unparsed = source.unparsed;
-    advice_.source =
-        absl::StrJoin(named.empty() && !source.languages.empty() ? profiles : named, " ");
-    return absl::OkStatus();
+  static void PrintHeading(const std::string& text) {
+    fmt::print("\n");
+    PrintLine(0, text);
   }
 
-  absl::Status AddProfile(const std::string& path) {
-    v1::Reader reader;
-    for (const std::string& kernel : arguments_.kernels) reader.add_kernels(ValidUtf8(kernel));
-    if (arguments_.active_steps) reader.set_active_steps(*arguments_.active_steps);
-    const absl::StatusOr<Inspection> inspection = InspectProfile(path, reader);
-    if (!inspection.ok()) return BadInput("{}", MessageOf(inspection.status()));
-    if (!inspection->duration_us.ok() && inspection->metrics.empty()) {
-      return BadInput("{}: {}; see --kernel and --active-steps", path,
-                      MessageOf(inspection->duration_us.status()));
-    }
-    Observed observed = ObserveProfile(*inspection);
-    observed.parameters = parameters_;
-    AddSubject("profile", path, observed,
-               {{"path", path},
-                {"kernel", absl::StrJoin(inspection->timed_kernels, " + ")},
-                {"format", inspection->format}});
-    return absl::OkStatus();
+  void PrintLabelled(const std::string& word, const std::string& text) const {
+    if (!text.empty()) PrintLine(kIndent, rules_.Word(word, {{"text", text}}));
   }
 
-  void AddSubject(const std::string& kind, const std::string& label, const Observed& observed,
-                  Values facts) {
-    if (observed.time_us > 0) facts.Set("time_us", observed.time_us);
-    facts.Set("time", observed.time_us > 0 ? FormatTime(observed.time_us) : rules_.Word("no_time"));
-    facts.Set("has_metrics", std::ranges::any_of(observed.metrics, [](const auto& metric) {
-                return metric.first.starts_with("ai");
-              }));
-    advice_.subjects.push_back({kind, facts, label, JudgeMeasurements(rules_, observed)});
+  void PrintPlaces(const std::vector<SourcePlace>& places) const {
+    const size_t shown = all_ ? places.size() : std::min(places.size(), kPlacesShown);
+    for (size_t i = 0; i < shown; ++i) {
+      std::string code = places[i].code;
+      std::ranges::replace(code, '\t', ' ');
+      PrintLine(kIndent, fmt::format("{}:{}: {}", places[i].file, places[i].line, code));
+    }
+    if (const auto more = static_cast<int64_t>(places.size() - shown); more > 0) {
+      PrintLine(kIndent, rules_.Word("more_places", {{"count", more}}));
+    }
   }
 
-  absl::Status AddStudy(const std::string& study) {
-    const auto store = OpenStore(common_, Access::kRead);
-    const absl::Status known = store.ok() ? RequireStudy(**store, study) : store.status();
-    if (!known.ok() && arguments_.study.empty()) {
-      return BadInput("'{}' is no file or folder, and {}", study, MessageOf(known));
-    }
-    RETURN_IF_ERROR(known);
-    ASSIGN_OR_RETURN(const std::vector<Values> wanted, WantedCases(**store, study));
-    v1::ListKeysRequest request;
-    request.set_study(study);
-    ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> keys, (*store)->ListKeys(request));
-    if (keys.empty()) advice_.subjects.push_back({"no_trials", {{"study", study}}, study});
-    std::set<std::pair<std::string, std::string>> seen;
-    for (const v1::KeySummary& summary : keys) {
-      const Values values = FromWire(summary.key().case_values());
-      const std::string& model = summary.key().device_model();
-      const auto selects = [&](const Values& pairs) { return values.Includes(pairs); };
-      if (!wanted.empty() && std::ranges::none_of(wanted, selects)) continue;
-      if (!arguments_.device_model.empty() && model != arguments_.device_model) continue;
-      if (!seen.emplace(values.Identity(), model).second) continue;
-      RETURN_IF_ERROR(
-          AddCase(**store, {.study = study, .case_values = values, .device_model = model}));
-    }
-    if (advice_.subjects.empty()) {
-      return BadInput("study '{0}' has no trials for that case and device; see `tuner trials {0}`",
-                      study);
-    }
-    return absl::OkStatus();
+  std::string Where(const Finding& result) const {
+    if (result.places.empty()) return "";
+    const SourcePlace& first = result.places.front();
+    return rules_.Word("look_at", {{"place", fmt::format("{}:{}", first.file, first.line)},
+                                   {"more", std::ssize(result.places) - 1}});
   }
 
-  absl::StatusOr<std::vector<Values>> WantedCases(const StoreClient& store,
-                                                  const std::string& study) const {
-    ASSIGN_OR_RETURN(const auto search, CurrentSearch(store, study, arguments_.device_model));
-    const auto cases = search.value_or(v1::Search()).study().cases();
-    std::vector<Values> wanted;
-    for (const std::string& selector : arguments_.cases) {
-      const auto named = std::ranges::find(cases, selector, &v1::Case::name);
-      ASSIGN_OR_RETURN(wanted.emplace_back(),
-                       ParsePairs(named == cases.end() ? selector : named->values()));
-    }
-    return wanted;
-  }
-
-  // The one that ran under the key, since a stale winner has an older study's space.
-  static absl::StatusOr<v1::Search> SearchOf(const StoreClient& store, const v1::Key& key) {
-    ASSIGN_OR_RETURN(const auto current, CurrentSearch(store, key.study(), key.device_model()));
-    if (current && current->revision() == key.revision()) return *current;
-    v1::ListSearchesRequest request;
-    request.set_study(key.study());
-    request.set_device_model(key.device_model());
-    ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, store.ListSearches(request));
-    const auto found = std::ranges::find(searches, key.revision(), &v1::Search::revision);
-    return found == searches.end() ? v1::Search() : *found;
-  }
-
-  absl::Status AddCase(const StoreClient& store, const BestQuery& query) {
-    const std::string pairs = FormatPairs(query.case_values);
-    Values facts = {{"study", query.study}, {"device", query.device_model}, {"case", pairs}};
-    const std::string label = fmt::format("{} ({}{}{})", query.study, pairs,
-                                          pairs.empty() ? "" : ", ", query.device_model);
-    const absl::StatusOr<Answer> answer = FindBest(store, query);
-    if (absl::IsNotFound(answer.status()) || (answer.ok() && answer->inferred())) {
-      advice_.subjects.push_back({"no_winner", facts, label});
-      return absl::OkStatus();
-    }
-    RETURN_IF_ERROR(answer.status());
-    const Values& winner = answer->choice.configuration;
-    ASSIGN_OR_RETURN(const v1::Search search, SearchOf(store, answer->key));
-    ASSIGN_OR_RETURN(Observed observed, ObserveWinner(store, search, answer->key, winner));
-    // Metrics belong to their own trial's time.
-    if (observed.metrics.empty()) observed.time_us = answer->choice.time_us;
-    parameters_ = observed.parameters;
-    facts.SetAll({{"config", FormatPairs(winner)}, {"stale", answer->stale}});
-    AddSubject("study", label, observed, facts);
-    return absl::OkStatus();
-  }
-
-  const CommonArguments& common_;
-  const AdviseArguments& arguments_;
   const Rulebook& rules_;
-  GatheredAdvice advice_;
-  std::vector<std::string> parameters_;
+  const GatheredAdvice& advice_;
+  bool all_;
 };
+
+// Without `all`, the findings have each subject's top five, and the text a few places of each.
+void PrintAdvice(const Rulebook& rules, const GatheredAdvice& advice, bool all) {
+  const AdvicePrinter printer(rules, advice, all);
+  printer.PrintInputs();
+  if (advice.subjects.empty() && advice.checklists.empty()) return;
+  printer.PrintFindings();
+  printer.PrintUnmeasured();
+  for (const Checklist& checklist : advice.checklists) printer.PrintChecklist(checklist);
+}
+
+void PrintAdviceAsJson(const GatheredAdvice& advice, bool all) {
+  Json json;
+  for (const char* list : {"findings", "measurements", "checklists"}) json[list] = Json::array();
+  for (const auto& [finding, subject] : Rank(advice, all).findings) {
+    Json item = FindingJson(finding);
+    item["measurement"] = subject.empty() ? Json() : Json(subject);
+    json["findings"].push_back(std::move(item));
+  }
+  for (const AdviceSubject& subject : advice.subjects) {
+    Json item = {{"kind", subject.kind}, {"label", subject.label}, {"time_us", nullptr}};
+    item.update(ToJson(subject.facts));
+    item["rules"] = ResultsJson(subject.results);
+    json["measurements"].push_back(std::move(item));
+  }
+  for (const Checklist& checklist : advice.checklists) {
+    json["checklists"].push_back({{"name", checklist.name},
+                                  {"files", checklist.files},
+                                  {"rules", ResultsJson(checklist.results)}});
+  }
+  json["unparsed"] = advice.unparsed;
+  PrintJson(json);
+}
 
 }  // namespace
 
-absl::Status AdviseCommand(const CommonArguments& common, const AdviseArguments& arguments) {
-  if (arguments.inputs.empty() && arguments.sources.empty() && arguments.profiles.empty() &&
-      arguments.study.empty()) {
-    return BadInput("name a source folder, a profile or a stored study; see `tuner advise --help`");
-  }
-  ASSIGN_OR_RETURN(
-      const Rulebook rules,
-      Rulebook::Load(arguments.language == "zh" ? Language::kChinese : Language::kEnglish,
-                     {arguments.rule_files.begin(), arguments.rule_files.end()}));
-  std::vector<FailureCondition> conditions;
-  for (const std::string& text : arguments.fail_on) {
-    ASSIGN_OR_RETURN(conditions.emplace_back(), FailureCondition::Parse(text, rules));
-  }
-  ASSIGN_OR_RETURN(const GatheredAdvice advice, Adviser(common, arguments, rules).Gather());
-  if (common.json) {
-    PrintAdviceAsJson(advice, arguments.all);
-  } else {
-    PrintAdvice(rules, advice, arguments.all);
-  }
-  const auto was_measured = [](const AdviceSubject& one) {
-    return one.kind == "study" || one.kind == "profile";
-  };
-  if (std::ranges::none_of(advice.subjects, was_measured) && advice.checklists.empty()) {
-    return NotFound("nothing could be judged");
-  }
-  std::set<std::string> causes;
-  for (const FailureCondition& condition : conditions) condition.AddCauses(advice, causes);
-  if (causes.empty()) return absl::OkStatus();
-  return Error(absl::StatusCode::kFailedPrecondition, "--fail-on is met by {}",
-               absl::StrJoin(causes, ", "));
+absl::Status AdviseCommand(const CommonArguments& common, const AdviseOptions& arguments) {
+  ASSIGN_OR_RETURN(const AdviseSummary summary, Advise(common, arguments));
+  common.json ? PrintAdviceAsJson(summary.advice, arguments.all)
+              : PrintAdvice(summary.rules, summary.advice, arguments.all);
+  return summary.ending;
 }
 
 }  // namespace tuner

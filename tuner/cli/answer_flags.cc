@@ -1,5 +1,4 @@
 // The flags of the commands that choose and ship configurations.
-#include "tuner/cli/answer_commands.h"
 #include "tuner/cli/flags.h"
 
 namespace tuner {

@@ -1,20 +1,16 @@
+#include "common/text/text.h"
 #include "common/values/pairs.h"
-#include "common/values/text.h"
 #include "common/values/wire.h"
-#include "tuner/answers/best.h"
-#include "tuner/cli/answer_commands.h"
-#include "tuner/cli/database.h"
-#include "tuner/cli/inputs.h"
+#include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
-#include "tuner/cli/summary.h"
-#include "tuner/study/cases_file.h"
+#include "tuner/cli/output.h"
 
 namespace tuner {
 namespace {
 
 constexpr size_t kNeighboursShown = 5;
 
-void PrintAsJson(const Answer& answer) {
+void PrintBestJson(const Answer& answer) {
   Json json = ToJson(answer.choice);
   json["match"] = answer.inferred() ? "inferred" : "exact";
   json["stale"] = answer.stale;
@@ -61,7 +57,7 @@ std::vector<Row> DescribeInference(const Answer& answer) {
   return rows;
 }
 
-void PrintAsText(const Answer& answer) {
+void PrintBestText(const Answer& answer) {
   fmt::print("{}\n", Printable(FormatPairs(answer.choice.configuration)));
   std::vector<Row> rows =
       answer.inferred() ? DescribeInference(answer) : DescribeChoice(answer.choice);
@@ -82,56 +78,15 @@ void PrintAsText(const Answer& answer) {
   PrintTable(rows, "  ");
 }
 
-// A case without an answer is said, and the rest go on.
-absl::Status AnswerEach(const StoreClient& store, BestQuery query, const std::vector<Values>& cases,
-                        bool as_json) {
-  RETURN_IF_ERROR(RequireStudy(store, query.study));
-  absl::Status worst;
-  size_t unanswered = 0;
-  for (const Values& one : cases) {
-    query.case_values = one;
-    const absl::StatusOr<Answer> answer = FindBest(store, query);
-    if (answer.ok()) {
-      (as_json ? PrintAsJson : PrintAsText)(*answer);
-      continue;
-    }
-    if (!absl::IsNotFound(answer.status()) && !absl::IsInvalidArgument(answer.status()))
-      return answer.status();
-    if (as_json)
-      PrintJson(
-          {{"config", nullptr}, {"case", ToJson(one)}, {"error", MessageOf(answer.status())}});
-    PrintNotice(FormatPairs(one) + ": " + MessageOf(answer.status()));
-    if (!absl::IsInvalidArgument(worst)) worst = answer.status();
-    ++unanswered;
-  }
-  return worst.ok()
-             ? worst
-             : Error(worst.code(), "{} of {} cases have no answer", unanswered, cases.size());
-}
-
 }  // namespace
 
-absl::Status BestCommand(const CommonArguments& common, const BestArguments& arguments) {
-  BestQuery query{.study = ValidUtf8(arguments.study),
-                  .device_model = ValidUtf8(arguments.device_model),
-                  .top = arguments.top,
-                  .exact = arguments.exact};
-  const std::vector<std::string>& words = arguments.case_values;
-  if (words.size() == 1 && words[0].find('=') == std::string::npos) {
-    query.case_name = words[0];
-  } else {
-    ASSIGN_OR_RETURN(query.case_values, ParsePairArguments(words));
-  }
-  ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(common, arguments.study_file, query.study));
-  query.on_disk = study.get();
-  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kRead));
-  if (!arguments.cases_file.empty()) {
-    ASSIGN_OR_RETURN(const std::vector<Values> cases, ReadAskedCases(arguments.cases_file));
-    return AnswerEach(*store, query, cases, common.json);
-  }
-  ASSIGN_OR_RETURN(const Answer answer, FindBest(*store, query));
-  (common.json ? PrintAsJson : PrintAsText)(answer);
-  return absl::OkStatus();
+absl::Status BestCommand(const CommonArguments& common, const BestOptions& arguments) {
+  return Best(common, arguments, [&](const Values& asked, const absl::StatusOr<Answer>& answer) {
+    if (answer.ok()) return common.json ? PrintBestJson(*answer) : PrintBestText(*answer);
+    const std::string error = MessageOf(answer.status());
+    if (common.json) PrintJson({{"config", nullptr}, {"case", ToJson(asked)}, {"error", error}});
+    PrintNotice(FormatPairs(asked) + ": " + error);
+  });
 }
 
 }  // namespace tuner

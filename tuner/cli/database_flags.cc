@@ -1,5 +1,6 @@
 // The flags of the commands that list, copy, tidy and serve a database, and show the fleet.
 #include "tuner/cli/flags.h"
+#include "tuner/serve/serve.h"
 
 namespace tuner {
 namespace {
@@ -45,7 +46,7 @@ void AddStudies(CommandTable& table) {
 void AddCopies(CommandTable& table) {
   const auto add = [&](const std::string& name, const char* purpose, auto run, const char* place) {
     auto [command, arguments] = table.Add(name, purpose, "tuner " + name + " ../saved.db", run);
-    command.add_option("OTHER", arguments.place, place)->required();
+    command.add_option("OTHER", arguments, place)->required();
   };
   add("backup", "Copy the database, even while it is in use", BackupCommand,
       "A new folder, or an earlier backup to bring up to date");
@@ -79,7 +80,10 @@ void AddPrune(CommandTable& table) {
 void AddServe(CommandTable& table) {
   auto [command, arguments] = table.Add(
       "serve", "Serve the database to a team",
-      "tuner serve --listen 127.0.0.1:7071 --token-file keys/database.token", ServeCommand);
+      "tuner serve --listen 127.0.0.1:7071 --token-file keys/database.token",
+      +[](const CommonArguments& common, const ServeRequest& request) {
+        return Serve(common, request);
+      });
   AddListenFlags(command, arguments.listen);
   command
       .add_option("--read-only-token-file", arguments.read_only_token_file,

@@ -69,7 +69,7 @@ void AddCases(CLI::App& command, std::vector<std::string>& cases) {
   AddRepeatable(command, "--case", cases, "CASE", "A case, by its name or some of its pairs");
 }
 
-void AddRunners(CLI::App& command, RunnerArguments& runners) {
+void AddRunners(CLI::App& command, RunnerChoice& runners) {
   CLI::Option* remote = AddRepeatable(command, "--runner", runners.addresses, "HOST:PORT",
                                       "Run trials there instead of in this process");
   command
@@ -78,28 +78,28 @@ void AddRunners(CLI::App& command, RunnerArguments& runners) {
       ->type_name("SECONDS")
       ->check(Number(0));
   command
-      .add_option("--work-dir", runners.work_dir,
+      .add_option("--work-dir", runners.local.work_dir,
                   "Holds local builds (default: $TUNER_WORK_DIR, then ~/.cache/tuner)")
       ->type_name("DIR")
       ->excludes(remote);
-  AddRepeatable(command, "--devices", runners.devices, "0,1",
+  AddRepeatable(command, "--devices", runners.local.devices, "0,1",
                 "Local devices to use; on a CPU, slots that run side by side")
       ->delimiter(',')
       ->excludes(remote);
-  command.add_flag("--allow-busy", runners.allow_busy, "Use local chips that others use")
+  command.add_flag("--allow-busy", runners.local.allow_busy, "Use local chips that others use")
       ->excludes(remote);
   command
-      .add_flag("--allow-unhealthy", runners.allow_unhealthy,
+      .add_flag("--allow-unhealthy", runners.local.allow_unhealthy,
                 "Use local chips whose health is not OK")
       ->excludes(remote);
   command
-      .add_option("--jobs-per-device", runners.jobs_per_device,
+      .add_option("--jobs-per-device", runners.local.jobs_per_device,
                   "Jobs in flight on each local accelerator (default: 2 to 4, by the cores)")
       ->check(Number(1, 64))
       ->excludes(remote);
 }
 
-void AddReader(CLI::App& command, InspectArguments& arguments) {
+void AddReader(CLI::App& command, ReaderOptions& arguments) {
   command.add_option("--format", arguments.format, "A reader's name (default: by the files)");
   AddRepeatable(command, "--kernel", arguments.kernels, "GLOB",
                 "The kernels of one call, whose times are summed; '*' is all");

@@ -1,5 +1,4 @@
-// How a command declares its flags. CLI11 is slow to compile, so only the `*_flags.cc` files and
-// main.cc include this.
+// How a command declares its flags.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -51,8 +50,8 @@ CLI::Option* AddRepeatable(CLI::App& command, const std::string& flag,
 void AddStudyFile(CLI::App& command, std::string& file);
 void AddStudyName(CLI::App& command, std::string& name);
 void AddCases(CLI::App& command, std::vector<std::string>& cases);
-void AddRunners(CLI::App& command, RunnerArguments& runners);
-void AddReader(CLI::App& command, InspectArguments& arguments);
+void AddRunners(CLI::App& command, RunnerChoice& runners);
+void AddReader(CLI::App& command, ReaderOptions& arguments);
 
 // The groups of commands, each in its `*_flags.cc`.
 void AddTuningCommands(CommandTable& table);

@@ -1,10 +1,7 @@
 // keys and runners: setting up a fleet, and looking at it.
-#include <future>
-
-#include "common/values/text.h"
+#include "common/text/text.h"
 #include "common/values/wire.h"
 #include "tuner/cli/commands.h"
-#include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
 #include "tuner/fleet/keys.h"
@@ -60,24 +57,18 @@ void PrintRunner(const std::string& name, const v1::DescribeReply& reply) {
 
 }  // namespace
 
-absl::Status RunnersCommand(const CommonArguments& common, const RunnerArguments& arguments) {
-  ASSIGN_OR_RETURN(const auto clients, MakeRunnerClients(ChooseRunners(common, arguments)));
-  std::vector<std::future<absl::StatusOr<v1::DescribeReply>>> replies;
-  replies.reserve(clients.size());
-  for (const auto& client : clients) {
-    replies.push_back(std::async(std::launch::async, [&] { return client->Describe(); }));
-  }
+absl::Status RunnersCommand(const CommonArguments& common, const RunnerChoice& arguments) {
+  ASSIGN_OR_RETURN(const auto replies, DescribeRunners(WithAccess(common, arguments)));
   absl::Status first_failure;
-  for (size_t i = 0; i < clients.size(); ++i) {
-    const absl::StatusOr<v1::DescribeReply> reply = replies[i].get();
+  for (const auto& [name, reply] : replies) {
     first_failure.Update(reply.status());
     if (common.json) {
-      Json json = {{"runner", clients[i]->name()}};
+      Json json = {{"runner", name}};
       json.update(reply.ok() ? RunnerJson(*reply) : Json{{"error", MessageOf(reply.status())}});
       PrintJson(json);
     } else if (reply.ok()) {
-      PrintRunner(clients[i]->name(), *reply);
-    } else if (clients.size() > 1) {
+      PrintRunner(name, *reply);
+    } else if (replies.size() > 1) {
       fmt::print("{}\n", MessageOf(reply.status()));
     }
   }

@@ -1,26 +1,15 @@
-#include "tuner/cli/import_command.h"
-
 #include <absl/strings/str_join.h>
 
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"
-#include "tuner/cli/database.h"
+#include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
-#include "tuner/import/importer.h"
 
 namespace tuner {
 namespace {
 
-// Opens the database only to read, so that a bad file leaves no new one behind.
-absl::StatusOr<PreparedImport> Prepare(const CommonArguments& common,
-                                       const ImportOptions& options) {
-  const absl::StatusOr<std::unique_ptr<StoreClient>> store = OpenStore(common, Access::kRead);
-  if (!absl::IsNotFound(store.status())) RETURN_IF_ERROR(store.status());
-  return PrepareImport(options, store.ok() ? store->get() : nullptr, common.command_line);
-}
-
-void PrintAsJson(const ImportArguments& arguments, const PreparedImport& prepared) {
+void PrintImportJson(const ImportRequest& arguments, const PreparedImport& prepared) {
   const size_t added = prepared.records.trials_size();
   Json json;
   json["study"] = arguments.options.study;
@@ -40,7 +29,7 @@ void PrintAsJson(const ImportArguments& arguments, const PreparedImport& prepare
   PrintJson(json);
 }
 
-void PrintAsText(const ImportArguments& arguments, const PreparedImport& prepared) {
+void PrintImportText(const ImportRequest& arguments, const PreparedImport& prepared) {
   const size_t added = prepared.records.trials_size();
   const std::string& study = arguments.options.study;
   if (added == 0) {
@@ -77,14 +66,10 @@ void PrintAsText(const ImportArguments& arguments, const PreparedImport& prepare
 
 }  // namespace
 
-absl::Status ImportCommand(const CommonArguments& common, const ImportArguments& arguments) {
-  ASSIGN_OR_RETURN(const PreparedImport prepared, Prepare(common, arguments.options));
-  if (!arguments.dry_run && !prepared.records.trials().empty()) {
-    ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kWrite));
-    RETURN_IF_ERROR(store->AppendAll(prepared.records));
-  }
+absl::Status ImportCommand(const CommonArguments& common, const ImportRequest& arguments) {
+  ASSIGN_OR_RETURN(const PreparedImport prepared, Import(common, arguments));
   for (const std::string& note : prepared.notes) PrintNotice(note);
-  (common.json ? PrintAsJson : PrintAsText)(arguments, prepared);
+  (common.json ? PrintImportJson : PrintImportText)(arguments, prepared);
   return absl::OkStatus();
 }
 

@@ -1,6 +1,5 @@
 // The flags of `tuner import`.
 #include "tuner/cli/flags.h"
-#include "tuner/cli/import_command.h"
 
 namespace tuner {
 

@@ -2,18 +2,13 @@
 
 #include <algorithm>
 
-#include "common/values/text.h"
-#include "runners/devices/chips.h"
-#include "runners/profiles/profiler_files.h"
 #include "tuner/cli/commands.h"
-#include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
 
 namespace tuner {
 namespace {
 
-constexpr size_t kMaxNpuTableBytes = 1 << 20;
 constexpr size_t kKernelsShown = 20;
 
 Json ChipJson(const Chip& chip) {
@@ -33,15 +28,12 @@ Json ChipJson(const Chip& chip) {
   return json;
 }
 
-absl::Status PrintNpuTable(const std::string& path, const std::string& text, bool as_json) {
-  const absl::StatusOr<NpuTable> table = ParseNpuTable(text);
-  RETURN_IF_ERROR(WithContext(table.status(), path));
-  if (table->chips.empty()) return NotFound("{}: lists no chip", path);
+void PrintNpuTable(const NpuTable& table, bool as_json) {
   Json json;
   json["format"] = "npu-smi";
-  json["version"] = table->version;
+  json["version"] = table.version;
   std::vector<Row> rows = {{"NPU", "chip", "model", "health", "memory", "used by"}};
-  for (const Chip& chip : table->chips) {
+  for (const Chip& chip : table.chips) {
     json["devices"].push_back(ChipJson(chip));
     std::string users;
     for (const Chip::Process& one : chip.processes)
@@ -51,7 +43,6 @@ absl::Status PrintNpuTable(const std::string& path, const std::string& text, boo
                     fmt::format("{} of {} MB", chip.memory_used_mb, chip.memory_total_mb), users});
   }
   as_json ? PrintJson(json) : PrintTable(rows);
-  return absl::OkStatus();
 }
 
 Json CoreJson(const Inspection::Core& core) {
@@ -66,7 +57,7 @@ Json CoreJson(const Inspection::Core& core) {
   return json;
 }
 
-void PrintAsJson(const Inspection& inspection) {
+void PrintInspectJson(const Inspection& inspection) {
   Json json;
   json["format"] = inspection.format;
   json["duration_us"] = inspection.duration_us.ok() ? Json(*inspection.duration_us) : Json();
@@ -97,7 +88,7 @@ void PrintSection(const std::vector<Row>& rows) {
   PrintTable(rows);
 }
 
-void PrintAsText(const Inspection& inspection) {
+void PrintInspectText(const Inspection& inspection) {
   const size_t calls = inspection.samples_us.size();
   const size_t timed = inspection.timed_kernels.size();
   std::vector<Row> rows = {
@@ -133,29 +124,16 @@ void PrintAsText(const Inspection& inspection) {
   PrintSection(rows);
 }
 
-bool IsNpuTable(const std::string& text) {
-  return text.find("| NPU ") != std::string::npos || text.find("| npu-smi") != std::string::npos;
-}
-
 }  // namespace
 
-v1::Reader ReaderOf(const InspectArguments& arguments) {
-  v1::Reader reader;
-  reader.set_format(ValidUtf8(arguments.format));
-  for (const std::string& kernel : arguments.kernels) reader.add_kernels(ValidUtf8(kernel));
-  if (arguments.active_steps) reader.set_active_steps(*arguments.active_steps);
-  reader.set_skip_calls(arguments.skip_calls);
-  return reader;
-}
-
-absl::Status InspectCommand(const CommonArguments& common, const InspectArguments& arguments) {
-  if (std::error_code ignored; fs::is_regular_file(arguments.path, ignored)) {
-    const std::string text = ReadFile(arguments.path, kMaxNpuTableBytes).value_or("");
-    if (IsNpuTable(text)) return PrintNpuTable(arguments.path, text, common.json);
+absl::Status InspectCommand(const CommonArguments& common, const InspectOptions& arguments) {
+  ASSIGN_OR_RETURN(const auto found, Inspect(arguments));
+  if (const auto* table = std::get_if<NpuTable>(&found)) {
+    PrintNpuTable(*table, common.json);
+    return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(const Inspection inspection,
-                   InspectProfile(arguments.path, ReaderOf(arguments)));
-  (common.json ? PrintAsJson : PrintAsText)(inspection);
+  const auto& inspection = std::get<Inspection>(found);
+  (common.json ? PrintInspectJson : PrintInspectText)(inspection);
   // With nothing asked for, a list of the kernels is an answer too.
   const absl::Status& untimed = inspection.duration_us.status();
   return absl::IsFailedPrecondition(untimed) ? absl::OkStatus() : untimed;

@@ -8,16 +8,6 @@
 
 namespace tuner {
 
-Json TimeOrNull(double time_us) { return IsUsableTime(time_us) ? Json(time_us) : Json(); }
-
-Json ToJson(const Values& values) {
-  Json json = Json::object();
-  for (const auto& [name, value] : values) {
-    json[name] = std::visit([](const auto& held) { return Json(held); }, value);
-  }
-  return json;
-}
-
 Json ToJson(const v1::Trial& trial) {
   Json json;
   json["id"] = trial.id();

@@ -8,6 +8,8 @@
 #include "common/rpc/rpc.h"
 #include "common/status/suggest.h"
 #include "tuner/cli/flags.h"
+#include "tuner/cli/output.h"
+#include "tuner/cli/progress.h"
 
 namespace tuner {
 namespace {
@@ -19,6 +21,8 @@ constexpr int kInterrupted = 130;
 class CommandLine {
  public:
   CommandLine() {
+    common_.notify = PrintNotice;
+    common_.observe = [](const v1::Budget& budget) { return std::make_unique<Progress>(budget); };
     app_.set_version_flag("--version", "tuner " + Version());
     app_.footer(
         "Example:\n  tuner search cpu-matmul && tuner best matmul\n\n"

@@ -1,58 +1,47 @@
 #include "tuner/cli/output.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
-#include <fmt/chrono.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 
-#include "common/values/text.h"
-#include "common/values/value.h"
+#include <fmt/core.h>
+#include "common/records/outcome.h"
+#include "common/text/text.h"
+#include "common/values/wire.h"
 
 namespace tuner {
 namespace {
 
-std::string CsvCell(std::string text) {
-  const bool is_formula =
-      text.find_first_of("=+-@\t\r") == 0 && std::holds_alternative<std::string>(InferValue(text));
-  if (is_formula) text.insert(0, "'");
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  return "\"" + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + "\"";
+bool BaselineWon(const v1::Verdict& verdict) {
+  return std::ranges::any_of(verdict.finalists(), [&](const v1::Verdict::Finalist& finalist) {
+    return finalist.baseline() && FromWire(finalist.configuration()) == FromWire(verdict.winner());
+  });
 }
 
 }  // namespace
 
-std::string FormatTime(double time_us) {
-  const auto [value, unit] = time_us >= 1e6   ? std::pair(time_us / 1e6, "s")
-                             : time_us >= 1e3 ? std::pair(time_us / 1e3, "ms")
-                                              : std::pair(time_us, "us");
-  const int decimals = value >= 100 ? 1 : value >= 10 ? 2 : value >= 1 ? 3 : 4;
-  return fmt::format("{:.{}f} {}", value, decimals, unit);
-}
-
-std::string FormatTimeIfAny(double time_us) { return time_us > 0 ? FormatTime(time_us) : "-"; }
-
-std::string FormatChange(double time_us, double before_us) {
-  return time_us > 0 && before_us > 0 ? fmt::format("{:+.1f}%", 100 * (time_us / before_us - 1))
-                                      : "-";
-}
-
-std::string Counted(size_t count, const std::string& noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
-}
-
-std::string FormatDuration(double seconds) {
-  const int64_t whole = std::llround(seconds);
-  if (whole < 60) return fmt::format("{}s", whole);
-  if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
-  return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
-}
-
-std::string FormatDate(int64_t unix_us) {
-  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(unix_us / 1'000'000));
+std::vector<Row> DescribeChoice(const Choice& choice) {
+  std::vector<Row> rows = {
+      {"time", fmt::format("{}, {}{}", FormatTime(choice.time_us),
+                           choice.verdict ? "confirmed" : "not confirmed",
+                           choice.verified ? "" : ", UNVERIFIED: never checked")}};
+  if (!choice.verdict) return rows;
+  const v1::Verdict& verdict = *choice.verdict;
+  if (BaselineWon(verdict)) {
+    rows.push_back({"speed-up", "1.00x: nothing beat the baseline by more than the noise"});
+  } else if (verdict.has_speedup()) {
+    rows.push_back(
+        {"speed-up", fmt::format("{:.2f}x over the baseline's {} (99% interval {:.2f} to {:.2f})",
+                                 verdict.speedup().ratio(), FormatTime(verdict.baseline_time_us()),
+                                 verdict.speedup().low(), verdict.speedup().high())});
+  }
+  if (IsUsableTime(verdict.reference_time_us())) {
+    rows.push_back({"reference", fmt::format("{:.2f}x the speed of the reference's {}",
+                                             verdict.reference_time_us() / verdict.time_us(),
+                                             FormatTime(verdict.reference_time_us()))});
+  }
+  return rows;
 }
 
 void PrintTable(const std::vector<Row>& rows, const std::string& indent) {
@@ -60,7 +49,7 @@ void PrintTable(const std::vector<Row>& rows, const std::string& indent) {
   for (const Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i)
-      widths[i] = std::max(widths[i], Printable(row[i]).size());
+      widths[i] = std::max(widths[i], DisplayWidth(Printable(row[i])));
   }
   for (const Row& row : rows) {
     std::string line = indent;
@@ -71,14 +60,6 @@ void PrintTable(const std::vector<Row>& rows, const std::string& indent) {
     fmt::print("{}\n", line);
   }
 }
-
-std::string CsvLine(const Row& row) {
-  Row cells;
-  std::ranges::transform(row, std::back_inserter(cells), CsvCell);
-  return absl::StrJoin(cells, ",") + "\n";
-}
-
-void PrintCsvRow(const Row& row) { fmt::print("{}", CsvLine(row)); }
 
 void PrintProgress(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 

@@ -1,23 +1,15 @@
+#include "common/text/text.h"
 #include "common/values/pairs.h"
-#include "common/values/text.h"
-#include "tuner/cli/answer_commands.h"
-#include "tuner/cli/database.h"
-#include "tuner/cli/inputs.h"
+#include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
-#include "tuner/cli/retiming.h"
 
 namespace tuner {
 namespace {
 
-bool IsStale(const Catalogue& catalogue, const Portfolio::Entry& entry) {
-  return entry.key && !catalogue.IsCurrent(*entry.key);
-}
-
-void PrintAsJson(const Catalogue& catalogue, const Portfolio& portfolio) {
-  Json json = {{"study", catalogue.current.study().name()},
-               {"device", catalogue.current.device_model()},
-               {"regressions", Json::array()}};
+void PrintPortfolioJson(const std::string& study, const std::string& model,
+                        const Portfolio& portfolio) {
+  Json json = {{"study", study}, {"device", model}, {"regressions", Json::array()}};
   for (const Values& member : portfolio.members) json["configs"].push_back(ToJson(member));
   for (const Portfolio::Entry& entry : portfolio.entries) {
     json["cases"].push_back(
@@ -29,7 +21,7 @@ void PrintAsJson(const Catalogue& catalogue, const Portfolio& portfolio) {
          {"best_time_us", TimeOrNull(entry.best_time_us)},
          {"baseline_time_us", TimeOrNull(entry.baseline_time_us)},
          {"verified", entry.verified},
-         {"stale", IsStale(catalogue, entry)}});
+         {"stale", entry.stale}});
     if (entry.regresses()) json["regressions"].push_back(ToJson(entry.study_case.values));
   }
   for (size_t size = 1; const Portfolio::Step& step : portfolio.steps) {
@@ -40,14 +32,14 @@ void PrintAsJson(const Catalogue& catalogue, const Portfolio& portfolio) {
   PrintJson(json);
 }
 
-std::string RemarkOn(const Catalogue& catalogue, const Portfolio::Entry& entry) {
+std::string RemarkOn(const Portfolio::Entry& entry) {
   if (!entry.member) return "NOT SERVED: none is legal and works here";
   if (entry.time_us == 0) return "a guess: never run here";
   return std::string(entry.regresses() ? "REGRESSES " : "") +
-         (entry.verified ? "" : "UNVERIFIED ") + (IsStale(catalogue, entry) ? "stale" : "");
+         (entry.verified ? "" : "UNVERIFIED ") + (entry.stale ? "stale" : "");
 }
 
-void PrintAsText(const Catalogue& catalogue, const Portfolio& portfolio) {
+void PrintPortfolioText(const Portfolio& portfolio) {
   std::vector<Row> rows;
   for (const Values& member : portfolio.members)
     rows.push_back({fmt::format("#{}", rows.size() + 1), FormatPairs(member)});
@@ -58,8 +50,7 @@ void PrintAsText(const Catalogue& catalogue, const Portfolio& portfolio) {
     rows.push_back({entry.study_case.Label(), fmt::format("{:g}", entry.study_case.weight),
                     entry.member ? fmt::format("#{}", *entry.member + 1) : "-",
                     FormatTimeIfAny(entry.time_us), FormatChange(entry.time_us, entry.best_time_us),
-                    FormatChange(entry.time_us, entry.baseline_time_us),
-                    RemarkOn(catalogue, entry)});
+                    FormatChange(entry.time_us, entry.baseline_time_us), RemarkOn(entry)});
   }
   PrintTable(rows);
 
@@ -78,40 +69,17 @@ void PrintAsText(const Catalogue& catalogue, const Portfolio& portfolio) {
   PrintTable(rows);
 }
 
-absl::Status Show(const Catalogue& catalogue, const Portfolio& portfolio, bool as_json) {
-  (as_json ? PrintAsJson : PrintAsText)(catalogue, portfolio);
-  if (std::ranges::any_of(portfolio.entries,
-                          [](const auto& entry) { return entry.member && entry.time_us == 0; })) {
-    PrintNotice("some entries are guesses; with --study FILE they are checked and timed");
-  }
-  const size_t unserved = portfolio.steps[portfolio.members.size() - 1].unserved;
-  return unserved == 0 ? absl::OkStatus()
-                       : NotFound("{} of the cases are not served; try a larger --size", unserved);
-}
-
 }  // namespace
 
-absl::Status PortfolioCommand(const CommonArguments& common, const PortfolioArguments& arguments) {
-  const std::string name = ValidUtf8(arguments.study);
-  const std::string model = ValidUtf8(arguments.device_model);
-  if (arguments.study_file.empty()) {
-    ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kRead));
-    ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(*store, {name, model}));
-    ASSIGN_OR_RETURN(const StoredStudy study, StoredStudy::Read(catalogue.current));
-    ASSIGN_OR_RETURN(const auto cases,
-                     SelectCases(StoredCases(catalogue, study, !arguments.cases.empty()),
-                                 arguments.cases, "the study " + name));
-    ASSIGN_OR_RETURN(const Portfolio portfolio,
-                     ChoosePortfolio(catalogue, cases, {.size = arguments.size}));
-    return Show(catalogue, portfolio, common.json);
+absl::Status PortfolioCommand(const CommonArguments& common, const PortfolioRequest& arguments) {
+  ASSIGN_OR_RETURN(const PortfolioSummary summary, MakePortfolio(common, arguments));
+  common.json ? PrintPortfolioJson(arguments.study, summary.device_model, summary.portfolio)
+              : PrintPortfolioText(summary.portfolio);
+  const auto is_guess = [](const auto& entry) { return entry.member && entry.time_us == 0; };
+  if (std::ranges::any_of(summary.portfolio.entries, is_guess)) {
+    PrintNotice("some entries are guesses; with --study FILE they are checked and timed");
   }
-  ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(common, arguments.study_file, name));
-  ASSIGN_OR_RETURN(const std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
-  ASSIGN_OR_RETURN(const auto store, OpenExistingStore(common, Access::kWrite, name));
-  ASSIGN_OR_RETURN(GapFiller filler,
-                   GapFiller::Begin(common, arguments.runners, *study, *store, model));
-  ASSIGN_OR_RETURN(const Portfolio portfolio, filler.MeasuredPortfolio(cases, arguments.size));
-  return Show(filler.catalogue(), portfolio, common.json);
+  return summary.ending;
 }
 
 }  // namespace tuner

@@ -9,8 +9,8 @@
 
 #include "common/records/outcome.h"
 #include "common/records/standing.h"
+#include "common/text/text.h"
 #include "common/values/pairs.h"
-#include "common/values/text.h"
 #include "common/values/wire.h"
 #include "tuner/cli/output.h"
 

@@ -15,7 +15,7 @@ std::optional<size_t> TrialsToGoodEnough(const std::vector<double>& fractions) {
   return first - fractions.begin() + 1;
 }
 
-void PrintAsJson(const ReplayOptions& options, const ReplayResult& result) {
+void PrintReplayJson(const ReplayOptions& options, const ReplayResult& result) {
   Json json;
   json["fraction_of_best"] = result.fraction_of_best;
   json["strategy"] = options.strategy;
@@ -26,7 +26,7 @@ void PrintAsJson(const ReplayOptions& options, const ReplayResult& result) {
   PrintJson(json);
 }
 
-void PrintAsText(const ReplayOptions& options, const ReplayResult& result) {
+void PrintReplayText(const ReplayOptions& options, const ReplayResult& result) {
   fmt::print("{} on {} configurations, whose best takes {}; mean of {} seed{}\n", options.strategy,
              result.configurations, FormatTime(result.best_time_us), options.seeds,
              options.seeds == 1 ? "" : "s");
@@ -51,7 +51,7 @@ void PrintAsText(const ReplayOptions& options, const ReplayResult& result) {
 
 absl::Status ReplayCommand(const CommonArguments& common, const ReplayOptions& arguments) {
   ASSIGN_OR_RETURN(const ReplayResult result, Replay(arguments));
-  (common.json ? PrintAsJson : PrintAsText)(arguments, result);
+  (common.json ? PrintReplayJson : PrintReplayText)(arguments, result);
   return absl::OkStatus();
 }
 

@@ -1,11 +1,10 @@
 // The flags of the commands that write reports.
 #include "tuner/cli/flags.h"
-#include "tuner/cli/report_commands.h"
 
 namespace tuner {
 namespace {
 
-void AddDocument(CLI::App& command, DocumentArguments& document) {
+void AddDocument(CLI::App& command, DocumentOptions& document) {
   command
       .add_option("-o,--output", document.output,
                   "A .md or .html file (default: Markdown on stdout)")

@@ -1,70 +1,130 @@
-#include <algorithm>
-
 #include "common/records/outcome.h"
+#include "common/text/text.h"
+#include "common/values/pairs.h"
+#include "common/values/wire.h"
+#include "search/confirmation/rounds.h"
 #include "tuner/cli/commands.h"
-#include "tuner/cli/database.h"
-#include "tuner/cli/inputs.h"
+#include "tuner/cli/json.h"
+#include "tuner/cli/output.h"
 #include "tuner/cli/progress.h"
-#include "tuner/cli/summary.h"
 
 namespace tuner {
 namespace {
 
-// The command line over the study's own settings.
-absl::StatusOr<SearchOptions> ChooseOptions(const v1::Study& study, const CommonArguments& common,
-                                            const SearchArguments& arguments) {
-  SearchOptions options{
-      .budget = study.budget(),
-      .strategy = arguments.strategy.value_or(study.search().strategy()),
-      .seed = arguments.seed.value_or(study.search().seed()),
-      .keep_no_slower = arguments.keep_no_slower || study.search().keep_no_slower(),
-      .warm_start = !arguments.no_warm_start,
-      .command_line = common.command_line};
-  if (arguments.trials) options.budget.set_trials(*arguments.trials);
-  if (arguments.seconds) options.budget.set_seconds(*arguments.seconds);
-  if (arguments.target_time_us) options.budget.set_target_time_us(*arguments.target_time_us);
-  if (arguments.trials_without_gain) {
-    options.budget.set_trials_without_gain(*arguments.trials_without_gain);
+struct Stop {
+  const char* name;
+  const char* words;
+};
+
+Stop DescribeStop(StopReason reason, const absl::Status& ending) {
+  switch (reason) {
+    case StopReason::kTrials:
+      return {"trials", "the budget of trials is spent"};
+    case StopReason::kSeconds:
+      return {"seconds", "the time is up"};
+    case StopReason::kTarget:
+      return {"target", "the target time is reached"};
+    case StopReason::kNoGain:
+      return {"no_gain", "too many trials in a row gained nothing"};
+    case StopReason::kExhausted:
+      return {"exhausted", "every configuration has been tried"};
+    case StopReason::kConverged:
+      return {"converged", "a whole sweep gained nothing"};
+    case StopReason::kRegressionOnly:
+      return {"regression_only", "this case is for regression alone"};
+    case StopReason::kNone:
+      break;
   }
-  options.wait_seconds = arguments.runners.wait_seconds.value_or(options.wait_seconds);
-  for (const std::string& name : arguments.retry) {
-    ASSIGN_OR_RETURN(const v1::Outcome outcome, ParseOutcome(name));
-    options.retry.insert(outcome);
+  return absl::IsCancelled(ending) ? Stop{"interrupted", "interrupted; the same command resumes"}
+                                   : Stop{"error", "an error; the same command resumes"};
+}
+
+double MedianOf(const v1::Verdict::Finalist& finalist) {
+  return Median({finalist.round_times_us().begin(), finalist.round_times_us().end()});
+}
+
+// How each of the other cases' winners does on a regression case.
+void DescribeRegressions(const v1::Verdict& verdict, std::vector<Row>& rows) {
+  for (const v1::Verdict::Finalist& finalist : verdict.finalists()) {
+    if (finalist.baseline()) continue;
+    std::string result = "FAILS: " + NameOf(finalist.outcome());
+    if (finalist.outcome() == v1::OUTCOME_OK) {
+      result = FormatTime(MedianOf(finalist));
+      if (verdict.has_speedup()) {
+        result += fmt::format(", {} against the baseline",
+                              FormatChange(MedianOf(finalist), verdict.baseline_time_us()));
+      }
+    }
+    rows.push_back({"checked", FormatPairs(FromWire(finalist.configuration())) + ": " + result});
   }
-  return options;
+}
+
+void PrintCase(const Study& study, const CaseSummary& one, const absl::Status& ending) {
+  const std::string label = one.study_case.Label();
+  fmt::print("{}{} on {}\n", study.settings.name(), label.empty() ? "" : ", " + Printable(label),
+             Printable(one.device_model));
+  std::vector<Row> rows = {{"winner", "none: no trial succeeded"}};
+  if (one.answer) {
+    rows = DescribeChoice(*one.answer);
+    rows.insert(rows.begin(), {one.answer->verdict ? "winner" : "best so far",
+                               FormatPairs(one.answer->configuration)});
+    if (!one.answer->verdict && one.baseline_time_us) {
+      rows.push_back({"speed-up", fmt::format("{:.2f}x over the baseline's {}",
+                                              *one.baseline_time_us / one.answer->time_us,
+                                              FormatTime(*one.baseline_time_us))});
+    }
+    if (one.answer->verdict && one.study_case.regression_only) {
+      DescribeRegressions(*one.answer->verdict, rows);
+    }
+  }
+  const std::string failures = DescribeFailures(one.outcomes);
+  rows.push_back(
+      {"trials", std::to_string(one.trials) + (failures.empty() ? "" : ": " + failures)});
+  rows.push_back({"stopped", DescribeStop(one.stop_reason, ending).words});
+  for (const std::string& warning : one.warnings) rows.push_back({"warning", warning});
+  PrintTable(rows, "  ");
+}
+
+Json CaseJson(const CaseSummary& one, const absl::Status& ending) {
+  Json json;
+  json["case"] = ToJson(one.study_case.values);
+  json["name"] = one.study_case.name;
+  json["device"] = one.device_model;
+  json["config"] = nullptr;
+  json["time_us"] = nullptr;
+  if (one.answer) json.update(ToJson(*one.answer));
+  json["trials"] = one.trials;
+  json["outcomes"] = Json::object();
+  for (const auto& [outcome, count] : one.outcomes) {
+    if (count > 0) json["outcomes"][NameOf(outcome)] = count;
+  }
+  json["stop_reason"] = DescribeStop(one.stop_reason, ending).name;
+  json["warnings"] = one.warnings;
+  json["finalists"] = Json::array();
+  if (!one.answer || !one.answer->verdict) return json;
+  for (const v1::Verdict::Finalist& finalist : one.answer->verdict->finalists()) {
+    Json& added = json["finalists"].emplace_back();
+    added["config"] = ToJson(FromWire(finalist.configuration()));
+    added["baseline"] = finalist.baseline();
+    added["outcome"] = NameOf(finalist.outcome());
+    added["round_times_us"] = finalist.round_times_us();
+  }
+  return json;
 }
 
 }  // namespace
 
-absl::Status SearchCommand(const CommonArguments& common, const SearchArguments& arguments) {
-  ASSIGN_OR_RETURN(const auto study, LoadStudy(common, arguments.file));
-  ASSIGN_OR_RETURN(const SearchOptions options, ChooseOptions(study->settings, common, arguments));
-  ASSIGN_OR_RETURN(std::vector<StudyCase> cases, study->SelectCases(arguments.cases));
-  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(common, arguments.runners, *study));
-  Planner planner(*study, std::move(cases));
-  // A bad study makes no database.
-  for (const auto& [runner, device] : runners.devices) {
-    RETURN_IF_ERROR(planner.PlansFor(device).status());
-  }
-  ASSIGN_OR_RETURN(const auto store, OpenStore(common, Access::kWrite));
-
-  const SearchSummary summary = [&] {
-    Progress progress(options.budget);
-    return RunSearch(planner, runners, *store, options, progress);
-  }();
-  const auto has_answer = [](const CaseSummary& one) { return one.answer.has_value(); };
-  const bool has_news =
-      !absl::IsInvalidArgument(summary.ending) && std::ranges::any_of(summary.cases, has_answer);
-  if (summary.ending.ok() || absl::IsCancelled(summary.ending) || has_news) {
-    PrintSummary(*study, summary, common.json);
-  }
-  RETURN_IF_ERROR(summary.ending);
+absl::Status SearchCommand(const CommonArguments& common, const SearchRequest& arguments) {
+  ASSIGN_OR_RETURN(const SearchReport report, Search(common, arguments));
+  const auto& [study, summary] = report;
+  Json json = {
+      {"study", study->settings.name()}, {"revision", study->revision}, {"cases", Json::array()}};
   for (const CaseSummary& one : summary.cases) {
-    if (!one.answer && !one.study_case.regression_only) {
-      return NotFound("no configuration succeeded; see `tuner trials {}`", study->settings.name());
-    }
+    json["cases"].push_back(CaseJson(one, summary.ending));
+    if (!common.json) PrintCase(*study, one, summary.ending);
   }
-  return absl::OkStatus();
+  if (common.json) PrintJson(json);
+  return summary.ending;
 }
 
 }  // namespace tuner

@@ -1,13 +1,9 @@
 #include <cmath>
 
+#include "common/text/text.h"
 #include "common/values/pairs.h"
-#include "common/values/text.h"
 #include "common/values/wire.h"
-#include "runners/devices/accelerators.h"
-#include "runners/devices/hardware.h"
-#include "runners/devices/host_cpu.h"
 #include "tuner/cli/commands.h"
-#include "tuner/cli/inputs.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
 
@@ -17,35 +13,11 @@ namespace {
 constexpr size_t kValuesShown = 8;
 constexpr size_t kLeftOutShown = 30;
 
-struct CountedCase {
-  CasePlan plan;
-  Census census;
-};
-
-// The model that is named, or else what a search on this host would use.
-absl::StatusOr<v1::Device> ChooseDevice(const std::string& kind, const std::string& model) {
-  if (!model.empty()) {
-    const v1::Device cpu = DescribeHostCpu();
-    ASSIGN_OR_RETURN(v1::Device device,
-                     model == "cpu" || model == cpu.model() ? cpu : DescribeModel(model));
-    if (kind.empty() || kind == device.kind()) return device;
-    return BadInput(R"(the study's device_kind is "{}", and that of {} is "{}")", kind,
-                    device.model(), device.kind());
-  }
-  ASSIGN_OR_RETURN(const Accelerators accelerators, FindAccelerators(kind));
-  if (!accelerators.found.empty()) return accelerators.found.front().description;
-  for (const v1::Device& failure : accelerators.failures) PrintNotice(failure.unusable_reason());
-  if (kind.empty() || kind == "cpu") return DescribeHostCpu();
-  return BadInput(
-      R"(the study's device_kind is "{}", and this host has none; name a model, as in --device {})",
-      kind, kind == "npu" ? "Ascend910B3" : "H200");
-}
-
 Json CountJson(double count) {
   return count < std::ldexp(1, 63) ? Json(std::llround(count)) : Json(count);
 }
 
-Json CaseJson(const CountedCase& counted) {
+Json CaseJson(const SpaceSummary::Case& counted) {
   const Census& census = counted.census;
   Json json;
   json["case"] = ToJson(counted.plan.study_case().values);
@@ -62,14 +34,14 @@ Json CaseJson(const CountedCase& counted) {
   return json;
 }
 
-void PrintAsJson(const Study& study, const v1::Device& device,
-                 const std::vector<CountedCase>& cases) {
+void PrintSpaceJson(const Study& study, const v1::Device& device,
+                    const std::vector<SpaceSummary::Case>& cases) {
   Json json = CaseJson(cases.front());
   json["study"] = study.settings.name();
   json["revision"] = study.revision;
   json["device"] = device.model();
   json["hardware"] = ToJson(FromWire(device.hardware()));
-  for (const CountedCase& counted : cases) json["cases"].push_back(CaseJson(counted));
+  for (const SpaceSummary::Case& counted : cases) json["cases"].push_back(CaseJson(counted));
   json["source_files"] = study.source.tree().entries_size();
   json["left_out"] = Json::array();
   for (const auto& [path, reason] : study.source.left_out()) {
@@ -89,7 +61,7 @@ std::string ListValues(const Parameter& parameter) {
   return parameter.run_time ? text + "(run time)" : text;
 }
 
-void PrintCase(const CountedCase& counted) {
+void PrintCase(const SpaceSummary::Case& counted) {
   const Census& census = counted.census;
   const std::string label = Printable(counted.plan.study_case().Label());
   fmt::print("\n{}{}{:.0f} legal of {:.0f} combinations{}\n", label.empty() ? "" : label + ": ",
@@ -119,8 +91,8 @@ void PrintSource(const SourceTree& source) {
     fmt::print("  and {} more; --json lists all\n", left_out - kLeftOutShown);
 }
 
-void PrintAsText(const Study& study, const v1::Device& device,
-                 const std::vector<CountedCase>& cases) {
+void PrintSpaceText(const Study& study, const v1::Device& device,
+                    const std::vector<SpaceSummary::Case>& cases) {
   fmt::print("{} on {}, revision {}\n", study.settings.name(), device.model(), study.revision);
   std::vector<Row> rows;
   for (const Parameter& parameter : cases.front().plan.space()->parameters()) {
@@ -128,32 +100,16 @@ void PrintAsText(const Study& study, const v1::Device& device,
         {parameter.name, fmt::format("{} values", parameter.values.size()), ListValues(parameter)});
   }
   PrintTable(rows, "  ");
-  for (const CountedCase& counted : cases) PrintCase(counted);
+  for (const SpaceSummary::Case& counted : cases) PrintCase(counted);
   PrintSource(study.source);
 }
 
 }  // namespace
 
-absl::Status SpaceCommand(const CommonArguments& common, const SpaceArguments& arguments) {
-  ASSIGN_OR_RETURN(const auto study, LoadStudy(common, arguments.file));
-  ASSIGN_OR_RETURN(const std::vector<StudyCase> selected, study->SelectCases(arguments.cases));
-  ASSIGN_OR_RETURN(const v1::Device device,
-                   ChooseDevice(study->settings.device_kind(), arguments.device_model));
-  std::vector<CountedCase> cases;
-  absl::Status emptiness;
-  for (const StudyCase& one : selected) {
-    ASSIGN_OR_RETURN(CasePlan plan, CasePlan::Create(*study, one, FromWire(device.hardware())));
-    Census census = plan.space()->Count();
-    if (const auto warning = plan.BaselineWarning()) PrintNotice(*warning);
-    if (const auto error = plan.space()->LateError()) {
-      PrintNotice("points where an expression fails count as illegal: " + *error);
-    }
-    emptiness.Update(plan.RequireLegalConfiguration());
-    cases.push_back({std::move(plan), std::move(census)});
-  }
-  // The counts of an empty space show which constraint to look at.
-  (common.json ? PrintAsJson : PrintAsText)(*study, device, cases);
-  return emptiness;
+absl::Status SpaceCommand(const CommonArguments& common, const SpaceOptions& arguments) {
+  ASSIGN_OR_RETURN(const SpaceSummary summary, CountSpace(common, arguments));
+  (common.json ? PrintSpaceJson : PrintSpaceText)(*summary.study, summary.device, summary.cases);
+  return summary.ending;
 }
 
 }  // namespace tuner

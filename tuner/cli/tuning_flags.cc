@@ -17,16 +17,16 @@ void AddInit(CommandTable& table) {
                 "Look for tuning sites in this file or folder alone");
 }
 
-void AddSlurm(CLI::App& command, RunnerArguments& runners) {
+void AddSlurm(CLI::App& command, RunnerChoice& runners) {
   CLI::Option* slurm =
-      command.add_option("--slurm", runners.slurm_jobs, "Submit so many runners as Slurm jobs")
+      command.add_option("--slurm", runners.slurm.jobs, "Submit so many runners as Slurm jobs")
           ->check(Number(1, 1000))
           ->excludes("--devices", "--work-dir");
-  AddRepeatable(command, "--sbatch", runners.sbatch_options, "OPTION",
+  AddRepeatable(command, "--sbatch", runners.slurm.sbatch_options, "OPTION",
                 "An option for sbatch, as in --sbatch=--gres=gpu:1")
       ->needs(slurm);
   command
-      .add_option("--slurm-dir", runners.slurm_dir,
+      .add_option("--slurm-dir", runners.slurm.folder,
                   "A folder that the nodes share (default: ~/.cache/tuner-slurm)")
       ->type_name("DIR")
       ->needs(slurm);
@@ -93,7 +93,7 @@ void AddInspect(CommandTable& table) {
       "inspect", "Read a profiler's folder or file, or saved output of `npu-smi info`",
       "tuner inspect OPPROF_20260129172950_PNLLYTYKBIKUXXWZ --kernel 'Matmul*'", InspectCommand);
   command.add_option("PATH", arguments.path, "The folder or file")->required();
-  AddReader(command, arguments);
+  AddReader(command, arguments.reader);
 }
 
 void AddReplay(CommandTable& table) {

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "tuner/fleet/event_loop.h"
 #include "tuner/fleet/runners.h"
-#include "tuner/loop/event_loop.h"
 
 namespace tuner {
 

@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
+#include "common/process/capture.h"
 #include "common/rpc/channel.h"
-#include "runners/process/capture.h"
 
 namespace tuner {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "common/files/hash.h"
 #include "common/rpc/token.h"
-#include "common/values/text.h"
+#include "common/text/text.h"
 
 namespace tuner {
 namespace {
@@ -54,8 +54,7 @@ std::string LogOf(const v1::StepResult& step) {
                      step.output(), ends_line ? "" : "\n", step.ending(), step.seconds());
 }
 
-}  // namespace
-
+// A client for each address, or else for a runner inside this process.
 absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeRunnerClients(
     const RunnerChoice& choice) {
   std::vector<std::unique_ptr<RunnerClient>> clients;
@@ -76,11 +75,24 @@ absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeRunnerClients(
   return clients;
 }
 
+}  // namespace
+
+absl::StatusOr<RunnerDescriptions> DescribeRunners(const RunnerChoice& choice) {
+  ASSIGN_OR_RETURN(const auto clients, MakeRunnerClients(choice));
+  RunnerDescriptions replies(clients.size());
+  std::vector<std::jthread> calls;
+  for (size_t i = 0; i < clients.size(); ++i) {
+    calls.emplace_back([&, i] { replies[i] = {clients[i]->name(), clients[i]->Describe()}; });
+  }
+  calls.clear();
+  return replies;
+}
+
 absl::StatusOr<Runners> Runners::Connect(const RunnerChoice& choice,
                                          const std::function<void(const std::string&)>& notify) {
   Runners runners;
-  if (choice.slurm) {
-    ASSIGN_OR_RETURN(runners.slurm, SlurmJobs::Prepare(*choice.slurm));
+  if (choice.slurm.jobs > 0) {
+    ASSIGN_OR_RETURN(runners.slurm, SlurmJobs::Prepare(choice.slurm));
     if (choice.addresses.empty()) return runners;
   }
   ASSIGN_OR_RETURN(runners.clients, MakeRunnerClients(choice));

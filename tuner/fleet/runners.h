@@ -20,7 +20,7 @@ struct RunnerChoice {
   fs::path token_file;
   ChannelOptions channel;
   // Runners to be submitted as jobs, beside those at `addresses`.
-  std::optional<SlurmOptions> slurm;
+  SlurmOptions slurm;
   // As in the study.
   std::string device_kind;
   // Of the runner inside this process.
@@ -29,9 +29,9 @@ struct RunnerChoice {
   std::optional<double> wait_seconds;
 };
 
-// A client for each address, or else for a runner inside this process.
-absl::StatusOr<std::vector<std::unique_ptr<RunnerClient>>> MakeRunnerClients(
-    const RunnerChoice& choice);
+// What each runner says of itself, or why it cannot, with its name.
+using RunnerDescriptions = std::vector<std::pair<std::string, absl::StatusOr<v1::DescribeReply>>>;
+absl::StatusOr<RunnerDescriptions> DescribeRunners(const RunnerChoice& choice);
 
 struct Runners {
   // Waits until at least one offers a device, unless Slurm is to supply some. One that

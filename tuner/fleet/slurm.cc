@@ -6,10 +6,10 @@
 
 #include <cstdlib>
 
+#include "common/files/install_folders.h"
+#include "common/process/capture.h"
 #include "common/records/stamps.h"
 #include "common/values/pairs.h"
-#include "runners/process/capture.h"
-#include "runners/process/install_folders.h"
 
 namespace tuner {
 namespace {

@@ -11,7 +11,7 @@
 namespace tuner {
 
 struct SlurmOptions {
-  int jobs = 1;
+  int jobs = 0;
   // Passed to sbatch as they are.
   std::vector<std::string> sbatch_options;
   // On a file system that the nodes share with this host. Empty is ~/.cache/tuner-slurm.

@@ -1,4 +1,4 @@
-// `tuner init catlass`. The hardware's rules are in configs/init/catlass-space.mustache.
+// `tuner init catlass`. The hardware's rules are in resources/init/catlass-space.mustache.
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 

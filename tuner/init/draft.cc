@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "common/files/install_folders.h"
 #include "common/values/pairs.h"
-#include "runners/process/install_folders.h"
 
 namespace tuner {
 namespace {

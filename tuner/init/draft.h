@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tuner/init/cpp_source.h"
+#include "tuner/init/scaffold.h"
+#include "tuner/scan/cpp_source.h"
 
 namespace tuner {
 

@@ -1,15 +1,11 @@
-// The kinds whose kernels are Python. share/tuner/python reads the code and gives the fields.
+// The kinds whose kernels are Python. python/tuner/scan reads the code and gives the fields.
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "runners/process/capture.h"
-#include "runners/process/install_folders.h"
 #include "tuner/init/kinds.h"
+#include "tuner/scan/python_scan.h"
 
 namespace tuner {
 namespace {
-
-constexpr std::chrono::seconds kReadingTimeout(600);
 
 Fields ToFields(const nlohmann::json& object) {
   Fields fields;
@@ -27,17 +23,12 @@ Fields ToFields(const nlohmann::json& object) {
 }
 
 absl::StatusOr<Scaffold> InitPythonStudy(const std::string& kind, const SourceFolder& folder) {
-  // The user's PYTHONPATH and packages play no part, and nothing is written into the install.
-  std::vector<std::string> command = {
-      "python3", "-BES",        FindInstallFolders().share / "python/init_study.py",
-      kind,      folder.root(), folder.StudyName()};
+  std::vector<std::string> command = {"init", kind, folder.root(), folder.StudyName()};
   const std::vector<std::string> chosen = folder.Files({".py"});
   for (const std::string& path : folder.AllFiles({".py"})) {
     command.push_back((std::ranges::binary_search(chosen, path) ? "+" : "-") + path);
   }
-  ASSIGN_OR_RETURN(const std::string output, CaptureOutput(command, kReadingTimeout));
-  const auto reply = nlohmann::json::parse(output, nullptr, /*allow_exceptions=*/false);
-  if (!reply.is_object()) return BadInput("python3 printed no JSON, but: {}", output);
+  ASSIGN_OR_RETURN(const nlohmann::json reply, ScanPython(command));
   if (reply.contains("error")) return BadInput("{}", reply["error"].get<std::string>());
 
   Scaffold scaffold;

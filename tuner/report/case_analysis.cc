@@ -8,7 +8,7 @@
 #include "common/values/wire.h"
 #include "tuner/advice/bottlenecks.h"
 #include "tuner/source/diff.h"
-#include "tuner/source/stored_source.h"
+#include "tuner/study/stored_source.h"
 
 namespace tuner {
 namespace {

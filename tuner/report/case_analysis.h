@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "search/confirmation/rounds.h"
 #include "search/models/importance.h"
-#include "search/selection/rounds.h"
 #include "tuner/advice/rulebook.h"
 #include "tuner/report/study_record.h"
 

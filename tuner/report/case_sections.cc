@@ -6,8 +6,8 @@
 #include <set>
 
 #include "common/records/outcome.h"
+#include "common/text/text.h"
 #include "common/values/pairs.h"
-#include "common/values/text.h"
 #include "tuner/advice/bottlenecks.h"
 #include "tuner/report/charts.h"
 #include "tuner/report/sections.h"

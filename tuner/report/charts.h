@@ -1,4 +1,4 @@
-// Charts as inline SVG. configs/report/page.css gives their colours. Times are on logarithmic
+// Charts as inline SVG. resources/report/page.css gives their colours. Times are on logarithmic
 // scales, and must be finite and positive.
 #pragma once
 

@@ -9,8 +9,8 @@
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "search/selection/answer.h"
-#include "tuner/answers/catalogue.h"
+#include "search/confirmation/answer.h"
+#include "tuner/catalogue/catalogue.h"
 #include "tuner/report/study_record.h"
 
 namespace tuner {
@@ -74,9 +74,7 @@ absl::StatusOr<Measurement> MeasurementOf(const StoreClient& store, const v1::Tr
       measurement.repeats_us.push_back(other->time_us());
     }
   }
-  v1::ListSearchesRequest request;
-  request.set_study(key.study());
-  ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, store.ListSearches(request));
+  ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, store.ListSearches(key.study()));
   const auto search = std::ranges::find(searches, trial.search_id(), &v1::Search::id);
   const bool is_reference = trial.purpose() == v1::PURPOSE_REFERENCE;
   const v1::Study& study =
@@ -121,9 +119,7 @@ absl::Status AddMatches(const StoreClient& store, const std::string& study,
   const absl::StatusOr<v1::LoggedTrial> logged = store.GetTrial(study, digits);
   if (logged.ok()) matches.trials.push_back(logged->trial());
   if (!logged.ok() && !absl::IsNotFound(logged.status())) return logged.status();
-  v1::ListKeysRequest request;
-  request.set_study(study);
-  ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> keys, store.ListKeys(request));
+  ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> keys, store.ListKeys(study));
   for (const v1::KeySummary& summary : keys) {
     const v1::Key& key = summary.key();
     if (!key.revision().starts_with(digits)) continue;

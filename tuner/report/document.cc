@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/values/text.h"
+#include "common/text/text.h"
 #include "tuner/source/generated.h"
 
 namespace tuner {
@@ -17,12 +17,6 @@ namespace {
 constexpr size_t kWidestPadding = 40;
 
 bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
-
-// In a terminal, where Chinese takes two columns.
-size_t Width(const std::string& text) {
-  const auto is_wide = [](unsigned char byte) { return byte >= 0xE3; };
-  return std::ranges::count_if(text, StartsCharacter) + std::ranges::count_if(text, is_wide);
-}
 
 // Escapes only what could be markup where it stands, since people read the file itself too.
 std::string EscapeMarkdown(const std::string& text) {
@@ -105,7 +99,7 @@ std::string Markdown(const Document::Table& table) {
   const auto add = [&](const std::vector<Prose>& row) {
     lines.emplace_back();
     for (size_t i = 0; i < widths.size(); ++i) {
-      const size_t width = Width(lines.back().emplace_back(Inline(row[i], true)));
+      const size_t width = DisplayWidth(lines.back().emplace_back(Inline(row[i], true)));
       if (width <= kWidestPadding) widths[i] = std::max(widths[i], width);
     }
   };
@@ -121,7 +115,7 @@ std::string Markdown(const Document::Table& table) {
   std::string text;
   for (const std::vector<std::string>& cells : lines) {
     for (size_t i = 0; i < cells.size(); ++i) {
-      const std::string padding(widths[i] - std::min(widths[i], Width(cells[i])), ' ');
+      const std::string padding(widths[i] - std::min(widths[i], DisplayWidth(cells[i])), ' ');
       text += "| " + (to_right[i] ? padding + cells[i] : cells[i] + padding) + " ";
     }
     text += "|\n";

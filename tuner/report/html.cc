@@ -9,7 +9,7 @@
 namespace tuner {
 namespace {
 
-std::string Inline(const Prose& prose) {
+std::string InlineHtml(const Prose& prose) {
   std::string html;
   for (const auto& [style, text] : prose.spans()) {
     const std::string escaped = EscapeHtml(text);
@@ -34,17 +34,17 @@ class Page {
  public:
   explicit Page(const Phrases& say) : say_(say) {}
 
-  void operator()(const Prose& paragraph) { body += "<p>" + Inline(paragraph) + "</p>\n"; }
+  void operator()(const Prose& paragraph) { body += "<p>" + InlineHtml(paragraph) + "</p>\n"; }
 
   void operator()(const Document::Heading& heading) {
-    const std::string text = Inline(heading.text);
+    const std::string text = InlineHtml(heading.text);
     body += fmt::format("<h{0} id=\"s{1}\">{2}</h{0}>\n", heading.level, ++headings_, text);
     if (heading.level == 2) contents += fmt::format("<a href=\"#s{}\">{}</a>\n", headings_, text);
   }
 
   void operator()(const Document::Bullets& bullets) {
     body += "<ul>\n";
-    for (const Prose& item : bullets.items) body += "<li>" + Inline(item) + "</li>\n";
+    for (const Prose& item : bullets.items) body += "<li>" + InlineHtml(item) + "</li>\n";
     body += "</ul>\n";
   }
 
@@ -56,12 +56,12 @@ class Page {
     const auto add_row = [&](const char* tag, const std::vector<Prose>& cells) {
       body += "<tr>";
       for (size_t i = 0; i < cells.size(); ++i) {
-        body += fmt::format("<{0}{1}>{2}</{0}>", tag, attributes[i], Inline(cells[i]));
+        body += fmt::format("<{0}{1}>{2}</{0}>", tag, attributes[i], InlineHtml(cells[i]));
       }
       body += "</tr>\n";
     };
     body += table.interactive ? fmt::format(R"(<div class="table interactive" data-filter="{}">)",
-                                            Inline(say_("filter")))
+                                            InlineHtml(say_("filter")))
                               : R"(<div class="table">)";
     body += "<table>\n<thead>";
     add_row("th", table.header);
@@ -83,7 +83,8 @@ class Page {
   void operator()(const Document::Charts& charts) {
     body += fmt::format("<div class=\"charts{}\">\n", charts.small ? " small" : "");
     for (const auto& [caption, svg] : charts.charts) {
-      body += fmt::format("<figure><figcaption>{}</figcaption>{}</figure>\n", Inline(caption), svg);
+      body +=
+          fmt::format("<figure><figcaption>{}</figcaption>{}</figure>\n", InlineHtml(caption), svg);
     }
     body += "</div>\n";
   }

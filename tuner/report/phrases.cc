@@ -4,12 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "common/files/files.h"
-#include "runners/process/install_folders.h"
+#include "common/files/install_folders.h"
 
 namespace tuner {
 
 absl::StatusOr<std::string> ReadReportData(const std::string& name) {
-  return ReadFile(FindInstallFolders().share / "configs/report" / name);
+  return ReadFile(FindInstallFolders().share / "resources/report" / name);
 }
 
 absl::StatusOr<Phrases> Phrases::Load(Language language) {
@@ -22,7 +22,7 @@ absl::StatusOr<Phrases> Phrases::Load(Language language) {
       phrases.texts_[key] = forms.at(language == Language::kChinese ? "zh" : "en");
     }
   } catch (const nlohmann::json::exception& error) {
-    return BadInput("configs/report/texts.json: {}", error.what());
+    return BadInput("resources/report/texts.json: {}", error.what());
   }
   return phrases;
 }

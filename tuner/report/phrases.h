@@ -1,4 +1,4 @@
-// The words of reports, from configs/report/texts.json.
+// The words of reports, from resources/report/texts.json.
 #pragma once
 
 #include <map>
@@ -29,7 +29,7 @@ class Phrases {
   std::map<std::string, std::string> texts_;
 };
 
-// A file of configs/report.
+// A file of resources/report.
 absl::StatusOr<std::string> ReadReportData(const std::string& name);
 
 }  // namespace tuner

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "common/records/outcome.h"
-#include "common/status/suggest.h"
 #include "common/values/pairs.h"
 #include "store/service/store_client.h"
 #include "tuner/advice/bottlenecks.h"
 #include "tuner/source/patches.h"
+#include "tuner/study/study.h"
 
 namespace tuner {
 namespace {
@@ -16,25 +16,14 @@ constexpr size_t kShortIdDigits = 8;
 
 absl::StatusOr<std::vector<const CaseRecord*>> CasesInDetail(
     const StudyRecord& study, const std::vector<std::string>& selectors) {
-  const auto matches = [](const CaseRecord& one, const std::string& selector) {
-    const absl::StatusOr<Values> wanted = ParsePairs(selector);
-    return one.name == selector || (wanted.ok() && one.values.Includes(*wanted));
-  };
+  std::vector<StudyCase> all;
+  for (const CaseRecord& one : study.cases)
+    all.push_back({.index = static_cast<int>(one.index), .name = one.name, .values = one.values});
+  ASSIGN_OR_RETURN(const auto selected, SelectCases(all, selectors, "study '" + study.name + "'"));
   std::vector<const CaseRecord*> chosen;
-  std::vector<std::string> labels;
-  for (const CaseRecord& one : study.cases) {
-    labels.push_back(one.Label());
-    const bool wanted =
-        selectors.empty()
-            ? chosen.size() < ReportSections::kMostInDetail
-            : std::ranges::any_of(selectors, [&](auto& text) { return matches(one, text); });
-    if (wanted && !one.keys.empty()) chosen.push_back(&one);
-  }
-  for (const std::string& text : selectors) {
-    if (std::ranges::none_of(study.cases, [&](auto& one) { return matches(one, text); })) {
-      return BadInput("study '{}' has no case '{}'; its first is '{}'{}", study.name, text,
-                      labels.front(), DidYouMean(text, labels));
-    }
+  for (const StudyCase& one : selected) {
+    if (selectors.empty() && chosen.size() == ReportSections::kMostInDetail) break;
+    if (!study.cases[one.index].keys.empty()) chosen.push_back(&study.cases[one.index]);
   }
   return chosen;
 }

@@ -11,18 +11,14 @@
 #include "common/records/standing.h"
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "search/selection/rounds.h"
-#include "tuner/answers/answer.h"
+#include "search/confirmation/rounds.h"
+#include "tuner/catalogue/answer.h"
 
 namespace tuner {
 namespace {
 
 bool IsTimed(const v1::Trial* trial) {
   return trial->outcome() == v1::OUTCOME_OK && IsUsableTime(trial->time_us());
-}
-
-bool IsCurrent(const StudyRecord& study, const v1::Key& key) {
-  return key.revision() == study.current.revision() && key.toolchain() == study.current.toolchain();
 }
 
 bool Has(const KeyRecord& key, v1::Purpose purpose) {
@@ -159,7 +155,7 @@ absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRe
   const bool has_answer = one.answered != nullptr;
   if (!has_answer) {
     one.answered = &*std::ranges::max_element(one.keys, {}, [&](const KeyRecord& key) {
-      return std::pair(IsCurrent(study, key.key), key.trials.back()->finished_unix_us());
+      return std::pair(catalogue.IsCurrent(key.key), key.trials.back()->finished_unix_us());
     });
   }
   const KeyRecord& key = *one.answered;
@@ -169,7 +165,7 @@ absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRe
       if (Has(other, v1::PURPOSE_SEARCH)) one.searched = &other;
     }
   }
-  one.stale = !IsCurrent(study, key.key);
+  one.stale = !catalogue.IsCurrent(key.key);
   one.reference_us = key.ReferenceUs();
   if (key.baseline) one.before = key.ReadingOf(*key.baseline);
   if (!has_answer) return absl::OkStatus();
@@ -186,12 +182,9 @@ absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRe
   return absl::OkStatus();
 }
 
-absl::Status ChooseModel(const StoreClient& store, StudyRecord& study) {
-  v1::ListKeysRequest request;
-  request.set_study(study.name);
-  ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> keys, store.ListKeys(request));
-  std::set<std::string> models;
-  for (const v1::KeySummary& summary : keys) models.insert(summary.key().device_model());
+absl::Status ChooseNewestModel(const StoreClient& store, StudyRecord& study) {
+  ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> keys, store.ListKeys(study.name));
+  std::set<std::string> models = ModelsOf(keys);
   ASSIGN_OR_RETURN(const auto search, CurrentSearch(store, study.name, study.device_model));
   if (search) {
     study.current = *search;
@@ -199,8 +192,8 @@ absl::Status ChooseModel(const StoreClient& store, StudyRecord& study) {
   } else if (study.device_model.empty() && !models.empty()) {
     study.device_model = *models.begin();
   } else if (!models.contains(study.device_model)) {
-    return BadInput("study '{}' has no trials on '{}'; it has '{}'", study.name, study.device_model,
-                    absl::StrJoin(models, "', '"));
+    return BadInput("study '{}' has no trials on '{}'; it has {}", study.name, study.device_model,
+                    Listed({models.begin(), models.end()}));
   }
   models.erase(study.device_model);
   study.other_models.assign(models.begin(), models.end());
@@ -295,11 +288,8 @@ absl::StatusOr<std::unique_ptr<StudyRecord>> StudyRecord::Load(const StoreClient
   auto study = std::make_unique<StudyRecord>();
   study->name = name;
   study->device_model = device_model;
-  RETURN_IF_ERROR(ChooseModel(store, *study));
-  v1::ListSearchesRequest searches;
-  searches.set_study(name);
-  searches.set_device_model(study->device_model);
-  ASSIGN_OR_RETURN(study->searches, store.ListSearches(searches));
+  RETURN_IF_ERROR(ChooseNewestModel(store, *study));
+  ASSIGN_OR_RETURN(study->searches, store.ListSearches(name, study->device_model));
   v1::ListTrialsRequest trials;
   trials.set_study(name);
   RETURN_IF_ERROR(store.ForEachTrial(trials, [&](const v1::Trial& trial) {

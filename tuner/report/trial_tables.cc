@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostTrialRows = 20'000;
 constexpr size_t kReasonsShown = 5;
-constexpr size_t kReasonCharacters = 120;
+constexpr size_t kReasonCharactersInTable = 120;
 
 using std::to_string;
 
@@ -45,7 +45,7 @@ void ReportSections::AddFailures(Document& document, bool as_page) const {
       others += i < kReasonsShown ? 0 : trials.size();
       if (i >= kReasonsShown) continue;
       table.rows.push_back({NameOf(outcome), to_string(trials.size()),
-                            OrMissing(Clipped(reason, 2 * kReasonCharacters)),
+                            OrMissing(Clipped(reason, 2 * kReasonCharactersInTable)),
                             Prose::Code(fmt::format("tuner trials {} --log {}", study_->name,
                                                     ShortId(trials.back()->id())))});
     }
@@ -87,7 +87,7 @@ void ReportSections::AddTrials(Document& document) const {
     const bool is_baseline = trial->label().empty() && trial->baseline();
     row.insert(row.end(),
                {is_baseline ? say_("baseline") : trial->label(), ShortId(trial->key().revision()),
-                ShortId(trial->id()), Clipped(trial->reason(), kReasonCharacters)});
+                ShortId(trial->id()), Clipped(trial->reason(), kReasonCharactersInTable)});
     table.rows.push_back(std::move(row));
   }
   document.AddHeading(2, say_("heading_trials"));

@@ -38,7 +38,7 @@ const CaseLedger::Entry* CaseLedger::Add(const v1::Trial& trial) {
   }
   Update(*entry, trial);
   if (trial.purpose() == v1::PURPOSE_SEARCH || trial.purpose() == v1::PURPOSE_TRY) {
-    last_news_unix_us_ = trial.finished_unix_us();
+    last_trial_unix_us_ = trial.finished_unix_us();
   }
   if (trial.purpose() != v1::PURPOSE_SEARCH) return entry;
   if (entry->first_outcome) {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "search/selection/effects.h"
+#include "search/confirmation/effects.h"
 #include "search/strategies/strategy.h"
 #include "tuner/scheduler/device_speeds.h"
 #include "tuner/study/case_plan.h"
@@ -70,7 +70,7 @@ class CaseLedger {
   const std::map<v1::Outcome, int>& outcomes() const { return outcomes_; }
   int trials_since_gain() const { return trials_since_gain_; }
   // When a search or a `try` last added something that a verdict would have to weigh.
-  int64_t last_news_unix_us() const { return last_news_unix_us_; }
+  int64_t last_trial_unix_us() const { return last_trial_unix_us_; }
 
  private:
   struct Place {
@@ -97,7 +97,7 @@ class CaseLedger {
   int spent_ = 0;
   std::map<v1::Outcome, int> outcomes_;
   int trials_since_gain_ = 0;
-  int64_t last_news_unix_us_ = 0;
+  int64_t last_trial_unix_us_ = 0;
 };
 
 }  // namespace tuner

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kAttempts = 3;
 // Early enough to save most of a budget that would go on noise.
-constexpr int kTrialsBeforeDoubt = 12;
+constexpr int kTrialsBeforeNoEffectWarning = 12;
 constexpr double kDriftWorthSaying = 0.10;
 
 }  // namespace
@@ -27,7 +27,7 @@ CaseSearch::CaseSearch(const CasePlan& plan, std::unique_ptr<Strategy> strategy,
       options_(options),
       notify_(std::move(notify)),
       ledger_(plan),
-      thinker_(std::move(strategy)) {}
+      strategy_(std::move(strategy)) {}
 
 void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
   stored_verdict_ = std::move(stored_verdict);
@@ -60,7 +60,7 @@ void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
       TellStrategy(entry);
     }
   }
-  QueueDoubtedCuts();
+  RetryTooSlowNearBest();
   Advance();
 }
 
@@ -70,7 +70,7 @@ bool CaseSearch::only_checks() const {
 
 void CaseSearch::TellStrategy(const CaseLedger::Entry& entry) {
   if (!entry.point || !entry.first_outcome) return;
-  thinker_.Tell([point = *entry.point, observation = entry.ToObservation()](Strategy& strategy) {
+  strategy_.Tell([point = *entry.point, observation = entry.ToObservation()](Strategy& strategy) {
     strategy.Observe(point, observation);
   });
 }
@@ -80,7 +80,7 @@ void CaseSearch::QueueFirstMeasurement(Task task) {
   const CaseLedger::Entry* entry = ledger_.Find(task.configuration);
   if (entry == nullptr || !entry->first_outcome) ++unspent_;
   if (const std::optional<Point> point = plan_.space()->Find(task.configuration)) {
-    thinker_.Tell([point = *point](Strategy& strategy) { strategy.MarkPending(point); });
+    strategy_.Tell([point = *point](Strategy& strategy) { strategy.MarkPending(point); });
   }
   queue_.push_back(std::move(task));
 }
@@ -93,8 +93,9 @@ void CaseSearch::QueueLeaderRetiming() {
   queue_.push_front({.configuration = leader->configuration, .purpose = v1::PURPOSE_CONFIRM});
 }
 
-// A cut was made against a best that may since have proved wrong or slower.
-void CaseSearch::QueueDoubtedCuts() {
+// A measurement was cut short for being far slower than the best. That best may since have proved
+// wrong or slower, so the measurement is made again.
+void CaseSearch::RetryTooSlowNearBest() {
   if (only_checks()) return;
   const CaseLedger::Entry* best = ledger_.TrustedBest();
   if (best == nullptr) best = ledger_.Leader();
@@ -123,7 +124,8 @@ Task CaseSearch::WithLimits(Task task, const std::string& device) const {
 
 bool CaseSearch::NeedsComparing(const std::string& device) const {
   // A device that has nothing else to do here is not worth comparing.
-  const bool has_work = !queue_.empty() || (stop_reason_ == StopReason::kNone && !thinker_.stuck());
+  const bool has_work =
+      !queue_.empty() || (stop_reason_ == StopReason::kNone && !strategy_.stuck());
   return phase_ == Phase::kSearch && has_work && !ledger_.speeds().Knows(device) &&
          !being_tested_.contains(device);
 }
@@ -137,8 +139,8 @@ std::optional<Task> CaseSearch::TestDevice(const std::string& device) {
       .configuration = common->configuration, .purpose = v1::PURPOSE_DRIFT, .tests_device = true};
 }
 
-void CaseSearch::Pardon(const Values& configuration) {
-  if (done() || !pardoned_.insert(configuration.Identity()).second) return;
+void CaseSearch::RetryAfterDeviceFault(const Values& configuration) {
+  if (done() || !retried_after_fault_.insert(configuration.Identity()).second) return;
   QueueFirstMeasurement({.configuration = configuration});
   Advance();
 }
@@ -198,7 +200,8 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
     open_.erase(task.configuration.Identity());
     unspent_ -= ledger_.spent() - spent_before;
     ++trials_since_drift_;
-    if (spent_before < kTrialsBeforeDoubt && ledger_.spent() == kTrialsBeforeDoubt) {
+    if (spent_before < kTrialsBeforeNoEffectWarning &&
+        ledger_.spent() == kTrialsBeforeNoEffectWarning) {
       if (const auto warning = WarnIfAllAlike(ledger_.Timings())) notify_(*warning);
     }
   }
@@ -209,7 +212,7 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
   if (task.round > 0 && confirmation_) {
     confirmation_->Record(trial.outcome(), trial.time_us(), trial.checked());
   }
-  QueueDoubtedCuts();
+  RetryTooSlowNearBest();
   Advance();
   return consequence;
 }
@@ -249,7 +252,7 @@ StopReason CaseSearch::RuleThatStops() const {
     return StopReason::kNoGain;
   }
   if (time_is_up_) return StopReason::kSeconds;
-  if (!thinker_.stuck() || !open_.empty()) return StopReason::kNone;
+  if (!strategy_.stuck() || !open_.empty()) return StopReason::kNone;
   return options_.strategy == "coordinate" ? StopReason::kConverged : StopReason::kExhausted;
 }
 
@@ -261,12 +264,12 @@ int CaseSearch::most_trials() const {
 }
 
 bool CaseSearch::WantsProposal() const {
-  return phase_ == Phase::kSearch && !thinker_.thinking() && !thinker_.stuck() &&
+  return phase_ == Phase::kSearch && !strategy_.proposing() && !strategy_.stuck() &&
          RuleThatStops() == StopReason::kNone;
 }
 
-void CaseSearch::EndThought(const std::optional<Proposal>& proposal) {
-  thinker_.End(proposal.has_value());
+void CaseSearch::EndProposal(const std::optional<Proposal>& proposal) {
+  strategy_.End(proposal.has_value());
   if (proposal) {
     Task task{.configuration = plan_.space()->ConfigurationAt(proposal->point)};
     if (proposal->step) {
@@ -320,7 +323,7 @@ void CaseSearch::Advance() {
       return;
     }
     const bool awaits_winners = only_checks() && !winners_to_check_;
-    if (running_ > 0 || !queue_.empty() || thinker_.thinking() || awaits_winners) return;
+    if (running_ > 0 || !queue_.empty() || strategy_.proposing() || awaits_winners) return;
     if (StoredVerdictHolds()) {
       verdict_ = stored_verdict_;
       phase_ = Phase::kDone;
@@ -335,7 +338,7 @@ void CaseSearch::Advance() {
 }
 
 bool CaseSearch::StoredVerdictHolds() const {
-  if (!stored_verdict_ || stored_verdict_->finished_unix_us() < ledger_.last_news_unix_us()) {
+  if (!stored_verdict_ || stored_verdict_->finished_unix_us() < ledger_.last_trial_unix_us()) {
     return false;
   }
   const CaseLedger::Entry* winner = ledger_.Find(FromWire(stored_verdict_->winner()));

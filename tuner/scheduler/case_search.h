@@ -10,10 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "search/selection/confirmation.h"
+#include "search/confirmation/confirmation.h"
+#include "tuner/scheduler/async_strategy.h"
 #include "tuner/scheduler/case_ledger.h"
 #include "tuner/scheduler/task.h"
-#include "tuner/scheduler/thinker.h"
 
 namespace tuner {
 
@@ -74,13 +74,13 @@ class CaseSearch {
   // A task that shows whether a device works, and how fast; none if no configuration is known to.
   std::optional<Task> TestDevice(const std::string& device);
   // It crashed on a device that has since proved broken, so it gets another chance, once.
-  void Pardon(const Values& configuration);
+  void RetryAfterDeviceFault(const Values& configuration);
 
-  // When there is no task but this is true, run BeginThought's result and pass it to EndThought.
+  // When there is no task but this is true, run BeginProposal's result and pass it to EndProposal.
   bool WantsProposal() const;
-  Thinker::Thought BeginThought() { return thinker_.Begin(); }
-  void EndThought(const std::optional<Proposal>& proposal);
-  Thinker& thinker() { return thinker_; }
+  AsyncStrategy::ProposalJob BeginProposal() { return strategy_.Begin(); }
+  void EndProposal(const std::optional<Proposal>& proposal);
+  AsyncStrategy& strategy() { return strategy_; }
 
   void TimeIsUp();
   // Whether it searches nothing, as a regression case does, and so waits for CheckWinners: the
@@ -109,7 +109,7 @@ class CaseSearch {
   StopReason RuleThatStops() const;
   void QueueFirstMeasurement(Task task);
   void QueueLeaderRetiming();
-  void QueueDoubtedCuts();
+  void RetryTooSlowNearBest();
   void WatchDrift(const v1::Trial& trial);
   void BeginConfirmation();
   bool StoredVerdictHolds() const;
@@ -122,7 +122,7 @@ class CaseSearch {
   const SearchOptions& options_;
   Notify notify_;
   CaseLedger ledger_;
-  Thinker thinker_;
+  AsyncStrategy strategy_;
   Phase phase_ = Phase::kSearch;
   StopReason stop_reason_ = StopReason::kNone;
   bool time_is_up_ = false;
@@ -140,7 +140,7 @@ class CaseSearch {
   std::map<std::string, double> settled_baseline_us_;
   // The devices on which a test is running.
   std::set<std::string> being_tested_;
-  std::set<std::string> pardoned_;
+  std::set<std::string> retried_after_fault_;
 
   std::optional<std::vector<Values>> winners_to_check_;
   std::optional<Confirmation> confirmation_;

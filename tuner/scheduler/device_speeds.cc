@@ -1,6 +1,6 @@
 #include "tuner/scheduler/device_speeds.h"
 
-#include "search/selection/rounds.h"
+#include "common/values/median.h"
 
 namespace tuner {
 namespace {

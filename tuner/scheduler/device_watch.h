@@ -16,10 +16,10 @@ namespace tuner {
 // Devices are named by DeviceName. The searches outlive it.
 class DeviceWatch {
  public:
-  bool InDoubt(const std::string& device) const { return doubts_.contains(device); }
+  bool IsSuspect(const std::string& device) const { return suspects_.contains(device); }
 
-  // The test that a device in doubt should run now, with the search that it belongs to. None while
-  // one is running, or if the doubt cannot be settled and is therefore dropped.
+  // The test that a suspect device should run now, with the search that it belongs to. None while
+  // one is running, or if no configuration is known to work; the device is then trusted again.
   std::optional<std::pair<CaseSearch*, Task>> NextTest(const std::string& device);
 
   // Takes each result before it is recorded, and changes its outcome where the candidate must not
@@ -28,15 +28,15 @@ class DeviceWatch {
               v1::JobResult& result);
 
  private:
-  struct Doubt {
-    // The first is the one that raised the doubt.
+  struct Suspect {
+    // What crashed on it, oldest first.
     std::vector<std::pair<CaseSearch*, Values>> crashed;
     bool being_tested = false;
   };
 
   bool ReviewTest(const std::string& device, v1::JobResult& result);
 
-  std::map<std::string, Doubt> doubts_;
+  std::map<std::string, Suspect> suspects_;
 };
 
 }  // namespace tuner

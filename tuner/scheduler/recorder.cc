@@ -7,10 +7,10 @@
 
 #include "common/records/outcome.h"
 #include "common/records/stamps.h"
-#include "common/values/text.h"
+#include "common/text/text.h"
 #include "common/values/wire.h"
-#include "tuner/source/stored_source.h"
 #include "tuner/study/settings.h"
+#include "tuner/study/stored_source.h"
 
 namespace tuner {
 namespace {
@@ -171,16 +171,12 @@ absl::Status Recorder::Store(v1::Verdict verdict, const Values& case_values) con
 absl::StatusOr<std::vector<std::string>> ExplainFreshStart(const StoreClient& store,
                                                            const Study& study,
                                                            const Fleet::Device& device) {
-  v1::ListSearchesRequest request;
-  request.set_study(study.settings.name());
-  request.set_device_model(device.description.model());
-  request.add_purposes(v1::PURPOSE_SEARCH);
-  request.add_purposes(v1::PURPOSE_RECHECK);
-  request.set_limit(1);
-  ASSIGN_OR_RETURN(const std::vector<v1::Search> searches, store.ListSearches(request));
+  ASSIGN_OR_RETURN(const auto newest,
+                   store.NewestSearch(study.settings.name(), device.description.model(),
+                                      {v1::PURPOSE_SEARCH, v1::PURPOSE_RECHECK}));
   std::vector<std::string> lines;
-  if (searches.empty()) return lines;
-  const v1::Search& last = searches.front();
+  if (!newest) return lines;
+  const v1::Search& last = *newest;
   if (last.toolchain() != device.toolchain) {
     lines.push_back(fmt::format("the toolchain has changed from '{}' to '{}'",
                                 FirstLine(last.toolchain()), FirstLine(device.toolchain)));

@@ -214,12 +214,12 @@ class Scheduler : public Fleet::Listener {
       }
     }
     if (all_done) Finish();
-    // Each thought in progress will occupy one of the idle devices.
-    std::map<const Target*, int> thoughts_to_spare = thoughts_;
+    // Each proposal in progress will occupy one of the idle devices.
+    std::map<const Target*, int> proposals_to_spare = proposals_;
     std::vector<Fleet::Device*> idle = fleet_.IdleDevices();
     for (size_t i = 0; i < idle.size(); ++i) {
       Target& target = targets_.at(idle[i]->description.model());
-      RETURN_IF_ERROR(Occupy(std::span(idle).subspan(i), target, thoughts_to_spare[&target]));
+      RETURN_IF_ERROR(Occupy(std::span(idle).subspan(i), target, proposals_to_spare[&target]));
     }
     return absl::OkStatus();
   }
@@ -229,19 +229,19 @@ class Scheduler : public Fleet::Listener {
     const auto built = target.built_on.find(task.configuration.Identity());
     if (built == target.built_on.end() || task.tests_device || task.round > 0) return;
     const auto better = std::ranges::find_if(idle, [&](const Fleet::Device* device) {
-      return device->runner == built->second && !watch_.InDoubt(DeviceNameOf(*device)) &&
+      return device->runner == built->second && !watch_.IsSuspect(DeviceNameOf(*device)) &&
              device->description.model() == idle.front()->description.model();
     });
     if (better != idle.end()) std::swap(*better, idle.front());
   }
 
   // Finds work for the first of the idle devices.
-  absl::Status Occupy(std::span<Fleet::Device*> idle, Target& target, int& thoughts_to_spare) {
+  absl::Status Occupy(std::span<Fleet::Device*> idle, Target& target, int& proposals_to_spare) {
     Fleet::Device& device = *idle.front();
     if (const auto test = watch_.NextTest(DeviceNameOf(device))) {
       return Launch(device, target, *test->first, test->second);
     }
-    if (watch_.InDoubt(DeviceNameOf(device))) return absl::OkStatus();
+    if (watch_.IsSuspect(DeviceNameOf(device))) return absl::OkStatus();
     const bool baselines_first = target.Any(&CaseSearch::awaits_baseline);
     if (!baselines_first && target.probe == Target::kProbeWanted) return Probe(device, target);
     if (target.probe == Target::kProbeRunning) return absl::OkStatus();
@@ -257,16 +257,16 @@ class Scheduler : public Fleet::Listener {
         furthest_behind = &search;
       }
     }
-    if (thoughts_to_spare-- <= 0 && furthest_behind != nullptr) Think(target, *furthest_behind);
+    if (proposals_to_spare-- <= 0 && furthest_behind != nullptr) Propose(target, *furthest_behind);
     return absl::OkStatus();
   }
 
-  void Think(const Target& target, CaseSearch& search) {
-    ++thoughts_[&target];
-    loop_.InBackground([this, &target, &search, thought = search.BeginThought()] {
-      return [this, &target, &search, proposal = thought()] {
-        --thoughts_[&target];
-        search.EndThought(proposal);
+  void Propose(const Target& target, CaseSearch& search) {
+    ++proposals_[&target];
+    loop_.InBackground([this, &target, &search, proposal_job = search.BeginProposal()] {
+      return [this, &target, &search, proposal = proposal_job()] {
+        --proposals_[&target];
+        search.EndProposal(proposal);
         const std::optional<std::string> error = search.plan().space()->LateError();
         if (error && !std::exchange(warned_of_late_error_, true)) {
           OnNotice("points where an expression fails count as illegal: " + *error);
@@ -363,7 +363,7 @@ class Scheduler : public Fleet::Listener {
   Fleet fleet_;
   // By device model.
   std::map<std::string, Target> targets_;
-  std::map<const Target*, int> thoughts_;
+  std::map<const Target*, int> proposals_;
   DeviceWatch watch_;
   absl::Status ending_;
   bool finished_ = false;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "search/selection/answer.h"
+#include "search/confirmation/answer.h"
 #include "store/service/store_client.h"
 #include "tuner/fleet/runners.h"
 #include "tuner/scheduler/case_search.h"
@@ -58,12 +58,12 @@ class SearchObserver {
  public:
   virtual ~SearchObserver() = default;
   // The case lives until RunSearch returns.
-  virtual void OnCase(const CaseSearch& search) = 0;
+  virtual void OnCase(const CaseSearch& /*search*/) {}
   // The trial is on disk.
-  virtual void OnTrial(const CaseSearch& search, const v1::Trial& trial) = 0;
-  virtual void OnNotice(const std::string& text) = 0;
+  virtual void OnTrial(const CaseSearch& /*search*/, const v1::Trial& /*trial*/) {}
+  virtual void OnNotice(const std::string& /*text*/) {}
   // About once a second.
-  virtual void OnTick() = 0;
+  virtual void OnTick() {}
 };
 
 // Handles SIGINT while it runs. Whatever ends it, no job is left running.

@@ -30,9 +30,7 @@ absl::StatusOr<WarmStart> WarmStart::Begin(const StoreClient& store,
     running_cases.insert(warm.feeds_.back().case_values.Identity());
   }
   const v1::Key& ours = running.front();
-  v1::ListKeysRequest request;
-  request.set_study(ours.study());
-  ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> stored, store.ListKeys(request));
+  ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> stored, store.ListKeys(ours.study()));
   for (const v1::KeySummary& summary : stored) {
     const v1::Key& key = summary.key();
     const Values values = FromWire(key.case_values());
@@ -77,12 +75,12 @@ absl::Status WarmStart::Load(Feed& feed) const {
     AddToStanding(trial, entry.standing);
     if (trial.outcome() == v1::OUTCOME_TOO_SLOW) entry.lower_bound_us = trial.time_us();
   }));
-  std::vector<Lesson> lessons;
-  lessons.reserve(entries.size());
+  std::vector<Result> results;
+  results.reserve(entries.size());
   for (const auto& [identity, entry] : entries) {
-    lessons.push_back({FromWire(entry.standing.configuration()), entry.ToObservation()});
+    results.push_back({FromWire(entry.standing.configuration()), entry.ToObservation()});
   }
-  feed.stored = std::make_shared<const std::vector<Lesson>>(std::move(lessons));
+  feed.stored = std::make_shared<const std::vector<Result>>(std::move(results));
   return absl::OkStatus();
 }
 
@@ -93,9 +91,9 @@ absl::Status WarmStart::Subscribe(size_t index, CaseSearch& search) {
     Feed& feed = feeds_[nearby];
     RETURN_IF_ERROR(Load(feed));
     feed.listeners.push_back(&search);
-    search.thinker().Tell([source = SourceOf(nearby), lessons = feed.stored](Strategy& strategy) {
-      for (const Lesson& lesson : *lessons) {
-        strategy.Learn(source, lesson.configuration, lesson.observation);
+    search.strategy().Tell([source = SourceOf(nearby), results = feed.stored](Strategy& strategy) {
+      for (const Result& result : *results) {
+        strategy.Learn(source, result.configuration, result.observation);
       }
     });
   }
@@ -109,12 +107,12 @@ void WarmStart::Publish(const CaseSearch& search, const Values& configuration) {
   const Observation observation = entry->ToObservation();
   const bool built =
       search.plan().shares_builds() && observation.kind != Observation::Kind::kFailed;
-  const Thinker::News news = [=, source = SourceOf(feed)](Strategy& strategy) {
+  const AsyncStrategy::Update update = [=, source = SourceOf(feed)](Strategy& strategy) {
     strategy.Learn(source, configuration, observation);
     if (built) strategy.NoteBuilt(configuration);
   };
   for (CaseSearch* listener : feeds_[feed].listeners) {
-    if (listener->searching()) listener->thinker().Tell(news);
+    if (listener->searching()) listener->strategy().Tell(update);
   }
 }
 

@@ -24,7 +24,7 @@ class WarmStart {
   void Publish(const CaseSearch& search, const Values& configuration);
 
  private:
-  struct Lesson {
+  struct Result {
     Values configuration;
     Observation observation;
   };
@@ -34,7 +34,7 @@ class WarmStart {
     Values case_values;
     int64_t updated_unix_us = 0;
     // What was stored at the start, once someone has asked for it.
-    std::shared_ptr<const std::vector<Lesson>> stored;
+    std::shared_ptr<const std::vector<Result>> stored;
     std::vector<CaseSearch*> listeners;
   };
 

@@ -4,10 +4,9 @@
 
 #include "common/rpc/rpc.h"
 #include "common/rpc/token.h"
-#include "common/values/pairs.h"
 #include "common/values/wire.h"
 #include "store/service/store_service.h"
-#include "tuner/answers/best.h"
+#include "tuner/catalogue/best.h"
 #include "tuner/v1/answers.grpc.pb.h"
 
 namespace tuner {
@@ -43,11 +42,7 @@ class AnswersService : public v1::Answers::Service {
                     .device_model = request.device_model(),
                     .top = std::max(request.top(), 1U),
                     .exact = request.exact()};
-    if (request.case_pairs().find('=') == std::string::npos) {
-      query.case_name = request.case_pairs();
-    } else {
-      ASSIGN_OR_RETURN(query.case_values, ParsePairs(request.case_pairs()));
-    }
+    RETURN_IF_ERROR(query.SetCase({request.case_pairs()}));
     ASSIGN_OR_RETURN(const Answer answer, FindBest(store_, query));
     *reply.mutable_configuration() = ToWire(answer.choice.configuration);
     reply.set_time_us(answer.choice.time_us);

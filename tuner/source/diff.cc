@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "runners/process/capture.h"
+#include "common/process/capture.h"
 #include "tuner/source/scratch_folder.h"
 
 namespace tuner {

@@ -1,15 +1,13 @@
 #include "tuner/source/exclusions.h"
 
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <absl/strings/strip.h>
 #include <re2/re2.h>
 
 #include <fstream>
 
-#include "runners/process/capture.h"
-#include "store/database/folder.h"
+#include "common/files/database_marker.h"
+#include "common/process/capture.h"
 #include "tuner/source/apply_marks.h"
 #include "tuner/source/generated.h"
 
@@ -19,23 +17,8 @@ namespace {
 constexpr auto kGitTimeout = std::chrono::seconds(120);
 constexpr size_t kLongestDiff = 16 << 20;
 
-std::string GlobToPattern(absl::string_view glob) {
-  absl::ConsumeSuffix(&glob, "/");
-  const bool anchored = glob.find('/') != absl::string_view::npos;
-  absl::ConsumePrefix(&glob, "./");
-  absl::ConsumePrefix(&glob, "/");
-  const std::string pattern = absl::StrReplaceAll(
-      RE2::QuoteMeta(std::string(glob)),
-      {{R"(\*\*\/)", "(?:.*/)?"}, {R"(\*\*)", ".*"}, {R"(\*)", "[^/]*"}, {R"(\?)", "[^/]"}});
-  return (anchored ? "" : "(?:.*/)?") + pattern;
-}
-
-// Matches what a glob does, and everything below it. Null if there are no globs.
-std::unique_ptr<RE2> Compile(const google::protobuf::RepeatedPtrField<std::string>& globs) {
-  if (globs.empty()) return nullptr;
-  std::vector<std::string> patterns;
-  for (const std::string& glob : globs) patterns.push_back(GlobToPattern(glob));
-  return std::make_unique<RE2>("(?s)(?:" + absl::StrJoin(patterns, "|") + ")(?:/.*)?", RE2::Latin1);
+PathGlobs Compile(const google::protobuf::RepeatedPtrField<std::string>& globs) {
+  return {{globs.begin(), globs.end()}, PathGlobs::Syntax::kSourceRules};
 }
 
 bool IsProfilerFolder(const std::string& name) {
@@ -86,8 +69,6 @@ Exclusions::Exclusions(fs::path root, const v1::SourceRules& rules,
   }
 }
 
-Exclusions::~Exclusions() = default;
-
 bool Exclusions::Holds(const std::string& folder, const char* name) const {
   std::error_code ignored;
   return fs::exists(root_ / folder / name, ignored);
@@ -117,7 +98,7 @@ absl::Status Exclusions::Enter(const std::string& folder) {
 }
 
 std::optional<std::string> Exclusions::Always(const std::string& path, bool is_folder) const {
-  if (exclude_ && RE2::FullMatch(path, *exclude_)) return "source.exclude";
+  if (exclude_.Match(path)) return "source.exclude";
   if (own_files_.contains(path)) return kOwnFileReason;
   if (is_folder && IsDatabaseFolder(root_ / path)) return "a database";
   if (is_folder && Holds(path, "runner.token") && Holds(path, "key.pem")) return "keys";
@@ -149,8 +130,6 @@ std::optional<std::string> Exclusions::ByDefault(const std::string& path, bool i
   return std::nullopt;
 }
 
-bool Exclusions::IsIncluded(const std::string& path) const {
-  return include_ && RE2::FullMatch(path, *include_);
-}
+bool Exclusions::IsIncluded(const std::string& path) const { return include_.Match(path); }
 
 }  // namespace tuner

@@ -1,18 +1,14 @@
 // Which paths of `source_dir` are not source: users work there, and leave things lying about.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "common/files/files.h"
+#include "common/text/path_glob.h"
 #include "tuner/v1/study.pb.h"
-
-namespace re2 {
-class RE2;
-}
 
 namespace tuner {
 
@@ -23,7 +19,6 @@ inline constexpr const char* kOwnFileReason = "the study";
 class Exclusions {
  public:
   Exclusions(fs::path root, const v1::SourceRules& rules, const std::vector<fs::path>& own_files);
-  ~Exclusions();
 
   // Learns what git ignores below `folder`. Call it for the root (""), and on entering each folder.
   absl::Status Enter(const std::string& folder);
@@ -33,7 +28,7 @@ class Exclusions {
   // Why it is left out unless the study includes it, if it is.
   std::optional<std::string> ByDefault(const std::string& path, bool is_folder) const;
 
-  bool has_includes() const { return include_ != nullptr; }
+  bool has_includes() const { return !include_.empty(); }
   bool IsIncluded(const std::string& path) const;
 
  private:
@@ -42,8 +37,8 @@ class Exclusions {
   fs::path root_;
   std::set<std::string> own_files_;
   std::set<std::string> ignored_;
-  std::unique_ptr<re2::RE2> include_;
-  std::unique_ptr<re2::RE2> exclude_;
+  PathGlobs include_;
+  PathGlobs exclude_;
 };
 
 }  // namespace tuner

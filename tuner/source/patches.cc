@@ -3,14 +3,14 @@
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
-#include "runners/process/capture.h"
+#include "common/process/capture.h"
 #include "tuner/source/saved_text.h"
 #include "tuner/source/scratch_folder.h"
 
 namespace tuner {
 namespace {
 
-constexpr auto kGitTimeout = std::chrono::seconds(60);
+constexpr auto kPatchTimeout = std::chrono::seconds(60);
 
 fs::path InFiles(const std::string& path) { return fs::path("files") / path; }
 
@@ -23,7 +23,7 @@ absl::StatusOr<std::string> GitApply(ScratchFolder& folder, const std::string& d
   // Inside some repository, git would take the paths to start at that one's top.
   return CaptureOutput({"env", "GIT_CEILING_DIRECTORIES=" + folder.path().native(), "git", "-C",
                         files, "apply", "-z", option, "../diff"},
-                       kGitTimeout);
+                       kPatchTimeout);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"
 #include "search/space/parameters.h"
+#include "search/space/study_formulas.h"
 #include "tuner/study/settings.h"
 
 namespace tuner {
@@ -58,9 +59,7 @@ absl::StatusOr<CasePlan> CasePlan::Create(const Study& study, const StudyCase& s
 
 absl::Status CasePlan::Prepare(const Values& device_hardware) {
   const v1::Study& settings = study_->settings;
-  Values hardware = device_hardware;
-  ASSIGN_OR_RETURN(const Values overrides, ParsePairs(settings.hardware()));
-  hardware.SetAll(overrides);
+  ASSIGN_OR_RETURN(const Values hardware, HardwareOf(settings, device_hardware));
   ASSIGN_OR_RETURN(space_, Space::Create(settings, case_.values, hardware));
   RETURN_IF_ERROR(study_->edits.CheckNames(space_->Names()));
   if (case_.baseline) {

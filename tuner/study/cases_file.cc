@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "common/tables/csv_table.h"
+#include "common/text/text.h"
 #include "common/values/pairs.h"
-#include "common/values/text.h"
 
 namespace tuner {
 namespace {

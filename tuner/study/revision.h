@@ -8,6 +8,9 @@
 
 namespace tuner {
 
+// The revision of every imported trial.
+inline constexpr const char* kImportRevision = "import";
+
 // The space, the cases, the budget and the deadlines are no part of it, so changing them keeps all
 // trials. Stored keys hold it: a study that gave a revision once must always give that one.
 std::string RevisionOf(const v1::Study& study, const v1::Tree& tree);

@@ -2,18 +2,16 @@
 
 #include <algorithm>
 
-#include "common/values/pairs.h"
 #include "common/values/wire.h"
 #include "search/space/parameters.h"
+#include "search/space/study_formulas.h"
 #include "tuner/study/settings.h"
 
 namespace tuner {
 
 absl::StatusOr<StoredStudy> StoredStudy::Read(const v1::Search& search) {
-  StoredStudy study{.settings = WithDefaults(search.study()),
-                    .hardware = FromWire(search.hardware())};
-  ASSIGN_OR_RETURN(const Values overrides, ParsePairs(study.settings.hardware()));
-  study.hardware.SetAll(overrides);
+  StoredStudy study{.settings = WithDefaults(search.study())};
+  ASSIGN_OR_RETURN(study.hardware, HardwareOf(study.settings, FromWire(search.hardware())));
   if (!study.settings.parameters().empty()) {
     ASSIGN_OR_RETURN(study.parameters, ReadParameters(study.settings));
   }

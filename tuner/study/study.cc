@@ -1,11 +1,11 @@
 #include "tuner/study/study.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "common/status/suggest.h"
+#include "common/text/format.h"
 #include "common/values/pairs.h"
 #include "tuner/study/cases_file.h"
 #include "tuner/study/revision.h"
@@ -13,8 +13,6 @@
 
 namespace tuner {
 namespace {
-
-constexpr size_t kCasesListed = 10;
 
 absl::StatusOr<Values> ReadPairs(const std::string& text, const std::string& field) {
   if (text.find('\0') != std::string::npos) return AtField(BadInput("holds a zero byte"), field);
@@ -111,12 +109,6 @@ absl::Status Complete(Study& study, const Study::Unapplier& unapply) {
   return absl::OkStatus();
 }
 
-bool Matches(const StudyCase& candidate, const std::string& selector) {
-  if (!candidate.name.empty() && candidate.name == selector) return true;
-  const absl::StatusOr<Values> wanted = ParsePairs(selector);
-  return wanted.ok() && candidate.values.Includes(*wanted);
-}
-
 }  // namespace
 
 std::string StudyCase::Label() const { return name.empty() ? FormatPairs(values) : name; }
@@ -160,26 +152,51 @@ v1::Study Study::SelfContained() const {
   return whole;
 }
 
+absl::StatusOr<CaseFilter> CaseFilter::Parse(const std::vector<std::string>& selectors,
+                                             const std::vector<StudyCase>& named) {
+  CaseFilter filter;
+  for (const std::string& selector : selectors) {
+    const auto found = std::ranges::find(named, selector, &StudyCase::name);
+    if (!selector.empty() && found != named.end()) {
+      filter.whole_cases_.push_back(found->values);
+    } else {
+      ASSIGN_OR_RETURN(filter.some_pairs_.emplace_back(), ParsePairs(selector));
+    }
+  }
+  return filter;
+}
+
+bool CaseFilter::Passes(const Values& case_values) const {
+  return (whole_cases_.empty() && some_pairs_.empty()) ||
+         std::ranges::count(whole_cases_, case_values) > 0 ||
+         std::ranges::any_of(some_pairs_,
+                             [&](const Values& pairs) { return case_values.Includes(pairs); });
+}
+
 absl::StatusOr<std::vector<StudyCase>> SelectCases(const std::vector<StudyCase>& cases,
                                                    const std::vector<std::string>& selectors,
                                                    const std::string& owner) {
+  const auto select = [&](const std::vector<std::string>& some) {
+    const absl::StatusOr<CaseFilter> filter = CaseFilter::Parse(some, cases);
+    std::vector<StudyCase> selected;
+    std::ranges::copy_if(cases, std::back_inserter(selected), [&](const StudyCase& one) {
+      return filter.ok() && filter->Passes(one.values);
+    });
+    return selected;
+  };
   for (const std::string& selector : selectors) {
-    if (std::ranges::any_of(cases, [&](const auto& one) { return Matches(one, selector); })) {
-      continue;
-    }
-    std::vector<std::string> labels;
-    for (size_t i = 0; i < std::min(cases.size(), kCasesListed); ++i) {
-      labels.push_back(cases[i].Label());
-    }
-    return BadInput("{} has no case '{}'; it has '{}'{}", owner, selector,
-                    absl::StrJoin(labels, "', '"), cases.size() > kCasesListed ? " and more" : "");
+    if (!select({selector}).empty()) continue;
+    const std::vector<std::string> labels = LabelsOf(cases);
+    return BadInput("{} has no case '{}'; it has {}{}", owner, selector, Listed(labels),
+                    DidYouMean(selector, labels));
   }
-  std::vector<StudyCase> selected;
-  std::ranges::copy_if(cases, std::back_inserter(selected), [&](const StudyCase& one) {
-    return selectors.empty() ||
-           std::ranges::any_of(selectors, [&](const auto& text) { return Matches(one, text); });
-  });
-  return selected;
+  return select(selectors);
+}
+
+std::vector<std::string> LabelsOf(const std::vector<StudyCase>& cases) {
+  std::vector<std::string> labels;
+  std::ranges::transform(cases, std::back_inserter(labels), &StudyCase::Label);
+  return labels;
 }
 
 }  // namespace tuner

@@ -37,8 +37,22 @@ absl::StatusOr<std::vector<StudyCase>> ReadWrittenCases(const v1::Study& study);
 // The one case of a study that has none.
 absl::StatusOr<StudyCase> PlainCase(const v1::Study& study);
 
-// The cases that `selectors` name, each by a name or by some of its `name=value` pairs; all of
-// them if there is no selector. `owner` names the study in errors.
+std::vector<std::string> LabelsOf(const std::vector<StudyCase>& cases);
+
+// What `--case` options choose, each by a case's name or by some of its `name=value` pairs. With no
+// option, every case passes.
+class CaseFilter {
+ public:
+  static absl::StatusOr<CaseFilter> Parse(const std::vector<std::string>& selectors,
+                                          const std::vector<StudyCase>& named);
+  bool Passes(const Values& case_values) const;
+
+ private:
+  std::vector<Values> whole_cases_;
+  std::vector<Values> some_pairs_;
+};
+
+// The cases that pass that filter. Refuses a selector that chooses none; `owner` names the study.
 absl::StatusOr<std::vector<StudyCase>> SelectCases(const std::vector<StudyCase>& cases,
                                                    const std::vector<std::string>& selectors,
                                                    const std::string& owner);

@@ -1,0 +1,1 @@
+"""The Python side of `tuner`: `harness` runs users' kernels, and `scan` reads their source."""

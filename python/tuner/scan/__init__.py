@@ -1,0 +1,1 @@
+"""Reads the Python source of users. It writes nothing, and runs none of that source."""

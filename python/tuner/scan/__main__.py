@@ -1,0 +1,16 @@
+"""How the `tuner` program asks: python3 FOLDER init|advise ARGUMENT... Prints one JSON object."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+
+if __name__ == "__main__":
+    sys.path[0] = os.path.abspath(os.path.join(__file__, "../../.."))
+    from tuner.scan.advise_source import advise
+    from tuner.scan.init_study import init
+
+    commands: dict[str, Callable[..., object]] = {"advise": advise, "init": init}
+    reply = commands[sys.argv[1]](*sys.argv[2:])
+    # A file's name need not be UTF-8, and JSON must be.
+    sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))

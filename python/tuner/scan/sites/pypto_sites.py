@@ -1,0 +1,227 @@
+"""The tuning sites of PyPTO code."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tuner.scan.reading.files import File, Node
+from tuner.scan.reading.names import Names
+
+JIT = ("pypto.frontend.jit", "pypto.jit")
+LOOPS = ("pypto.loop", "pypto.loop_unroll")
+MATMULS = ("pypto.matmul", "pypto.scaled_mm")
+REDUCTIONS = ("sum", "amax", "amin", "prod", "argmax", "argmin")
+# Their result has the type of their first argument.
+KEEP_TYPE = (
+    "view",
+    "reshape",
+    "transpose",
+    "unsqueeze",
+    "clone",
+    "add",
+    "sub",
+    "mul",
+    "div",
+    "exp",
+    "relu",
+)
+
+
+@dataclass
+class Matmul:
+    """What the hardware's rules need to know of one. None is not known."""
+
+    operand_type: str | None
+    output_type: str | None
+    a_transposed: bool
+    a_is_nz: bool
+    output_is_nz: bool
+    # The keys of its `extend_params`, such as "bias_tensor".
+    extras: set[str]
+    scaled: bool
+
+
+@dataclass
+class CubeSite:
+    call: Node
+    # The arguments m, k and n.
+    axes: dict[str, Node | None]
+    split_k: Node | None
+    matmuls: list[Matmul]
+
+
+@dataclass
+class VectorSite:
+    call: Node
+    element_type: str | None
+    reduces: bool
+
+
+@dataclass
+class LoopSite:
+    call: Node
+    unroll_list: Node | None
+    innermost: bool
+
+
+@dataclass
+class Kernel:
+    function: Node
+    decorator: Node
+
+
+def uses_pypto(file: File) -> bool:
+    return any(module.partition(".")[0] == "pypto" for module in file.modules)
+
+
+class PyptoSites:
+    """The sites in `scopes`, which are functions and modules, in the order of the text."""
+
+    def __init__(self, names: Names, scopes: set[Node]) -> None:
+        self.names = names
+        self.calls = [
+            call
+            for file in names.files
+            for call in file.root.walk(ast.Call)
+            if call.scope() in scopes
+        ]
+        self.kernels = [
+            Kernel(function, decorator)
+            for file in names.files
+            for function in file.root.walk(ast.FunctionDef)
+            for decorator in function.children("decorator_list")
+            if decorator.name in JIT and function in scopes
+        ]
+
+    def named(self, *full_names: str) -> list[Node]:
+        return [call for call in self.calls if call.name in full_names]
+
+    def cubes(self) -> Iterator[CubeSite]:
+        for call in self.named("pypto.set_cube_tile_shapes"):
+            axes = {axis: call.argument(place, axis) for place, axis in enumerate("mkn")}
+            matmuls = [self._matmul(one) for one in self._governed(call) if one.name in MATMULS]
+            yield CubeSite(call, axes, call.argument(3, "enable_split_k"), matmuls)
+
+    def vectors(self) -> Iterator[VectorSite]:
+        for call in self.named("pypto.set_vec_tile_shapes"):
+            operations = [one for one in self._governed(call) if one.name not in MATMULS]
+            types = (self._type(one.argument(0)) for one in operations)
+            reduces = any(one.last_name in REDUCTIONS for one in operations)
+            yield VectorSite(call, next(filter(None, types), None), reduces)
+
+    def loops(self) -> Iterator[LoopSite]:
+        for call in self.named(*LOOPS):
+            if isinstance(call.parent.tree, ast.For):
+                innermost = not self._holds_loop(call.parent.children("body"), set())
+                yield LoopSite(call, call.argument(None, "unroll_list"), innermost)
+
+    def blocks(self) -> dict[Node, str]:
+        """The constants, with their names, that divide a loop's range and size a step's part."""
+        steps = [step for loop in self.named(*LOOPS) for step in self._steps(loop)]
+        extents = [call.argument(1, "shape") for call in self.named("pypto.view")]
+        for scope in {loop.scope() for loop in self.named(*LOOPS)}:
+            extents += scope.walk(ast.Slice)
+        sizing = {one for extent in extents if extent for one in self.names.behind(extent)}
+        return {
+            constant: re.findall(r"[^\W\d]\w*", step.text)[-1]
+            for step in steps
+            if (constant := self.names.source(step)) != step
+            and constant in sizing
+            and self.names.size(constant)
+        }
+
+    def options(self, group: str) -> list[Node]:
+        """The dicts and calls that hold "pass_options" or "runtime_options"."""
+        holders = self.named(f"pypto.set_{group}")
+        decorators = [kernel.decorator for kernel in self.kernels]
+        for call in decorators + self.named("pypto.options", "pypto.set_options"):
+            if given := call.argument(None, group):
+                holders += [one for one in self.names.sources(given) if is_dict(one)]
+        return list(dict.fromkeys(holders))
+
+    def cache_policies(self) -> list[Node]:
+        return [call for call in self.calls if call.last_name == "set_cache_policy"]
+
+    def _governed(self, setting: Node) -> Iterator[Node]:
+        """The calls after a tile setting in its function, up to the next of its kind."""
+        for call in setting.scope().walk(ast.Call):
+            if call.start > setting.start:
+                if call.name == setting.name:
+                    return
+                yield call
+
+    def _holds_loop(self, code: list[Node], seen: set[str]) -> bool:
+        for call in (call for node in code for call in node.walk(ast.Call)):
+            if call.name in LOOPS:
+                return True
+            if call.last_name not in seen:
+                seen.add(call.last_name)
+                if self._holds_loop(self.names.functions(call.last_name), seen):
+                    return True
+        return False
+
+    def _steps(self, loop: Node) -> Iterator[Node]:
+        if step := loop.argument(2, "step"):
+            yield step
+        for bound in loop.children("args")[:2]:
+            for node in self.names.behind(bound):
+                if isinstance(node.tree, ast.BinOp) and isinstance(node.tree.op, ast.FloorDiv):
+                    yield node.at(node.tree.right)
+                elif re.search("ceil_?div|cdiv", node.last_name) and (divisor := node.argument(1)):
+                    yield divisor
+
+    def _matmul(self, call: Node) -> Matmul:
+        left = call.argument(0, "input")
+        extend = call.argument(None, "extend_params")
+        traits = self._declared(left)
+        return Matmul(
+            operand_type=self._type(left) or self._type(call.argument(1, "mat2")),
+            output_type=self._type(call.argument(2, "out_dtype")),
+            a_transposed=self.names.value(call.argument(None, "a_trans")) is True,
+            a_is_nz="TILEOP_NZ" in traits,
+            output_is_nz=self.names.value(call.argument(None, "c_matrix_nz")) is True,
+            extras={*map(str, self.names.source(extend).entries() or ["?"])} if extend else set(),
+            scaled=call.last_name == "scaled_mm",
+        )
+
+    def _type(self, node: Node | None) -> str | None:
+        """Such as "FP16", of a tensor or of an expression that names a type."""
+        types = {name[3:] for name in self._declared(node) if name.startswith("DT_")}
+        return types.pop() if len(types) == 1 else None
+
+    def _declared(self, start: Node | None) -> set[str]:
+        """The names, such as DT_FP16 and TILEOP_NZ, in the declarations that a tensor has."""
+        declared: set[str] = set()
+        pending = [start] if start else []
+        for node in pending:
+            tree = node.tree
+            further: list[Node | None] = []
+            annotation = getattr(tree, "annotation", None)
+            stated = node.at(annotation).walk(ast.Attribute, ast.Name) if annotation else []
+            if any(one.last_name.startswith("DT_") for one in stated):
+                declared |= {one.last_name for one in stated}
+            elif node.last_name.startswith("DT_"):
+                declared.add(node.last_name)
+            elif node.name == "pypto.cast":
+                further = [node.argument(1, "dtype")]
+            elif node.name in MATMULS:
+                further = [node.argument(2, "out_dtype")]
+            elif node.name.removeprefix("pypto.") in KEEP_TYPE:
+                further = [node.argument(0)]
+            elif isinstance(tree, ast.Attribute) and tree.attr == "dtype":
+                further = [node.at(tree.value)]
+            elif steps := self.names.step(node):
+                further = [*steps]
+            elif isinstance(tree, (ast.Subscript, ast.BinOp)):
+                further = [node.at(tree.value if isinstance(tree, ast.Subscript) else tree.left)]
+            pending += [one for one in further if one and one not in pending]
+        return declared
+
+
+def is_dict(node: Node) -> bool:
+    return isinstance(node.tree, ast.Dict) or (
+        isinstance(node.tree, ast.Call) and node.name == "dict"
+    )

@@ -1,0 +1,1 @@
+"""Turns tuning sites into the fields of the templates in resources/init."""

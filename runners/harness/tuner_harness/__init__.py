@@ -1,5 +1,0 @@
-"""Compiles, checks and times a PyTorch function for `tuner`. docs/harness.md is its manual."""
-
-from tuner_harness.values import value
-
-__all__ = ["value"]

@@ -1,0 +1,42 @@
+// The two ways to answer for a case: from its own trials, or from those of others.
+#pragma once
+
+#include <vector>
+
+#include "search/confirmation/answer.h"
+#include "tuner/catalogue/catalogue.h"
+
+namespace tuner {
+
+struct Answer {
+  // A case that an inferred answer drew on.
+  struct Neighbour {
+    v1::Key key;
+    // From the asked case: 1 is a factor of two in one size.
+    double distance = 0;
+    size_t configurations = 0;
+    // What the answer took on it; 0 if it never ran there.
+    double time_us = 0;
+  };
+
+  bool inferred() const { return !neighbours.empty(); }
+
+  // An inferred one has no time.
+  Choice choice;
+  // Where it was measured. For an inferred one, the nearest neighbour's key with the asked case.
+  v1::Key key;
+  // Whether it rests on another revision or toolchain than the current one.
+  bool stale = false;
+  // Nearest first.
+  std::vector<Neighbour> neighbours;
+  // Best first.
+  std::vector<Choice> runners_up;
+};
+
+// In both, `top` counts the answer and its runners-up, and kNotFound says why there is none.
+absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::Case& tuned,
+                                   size_t top = 1);
+absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& written,
+                                      size_t top = 1);
+
+}  // namespace tuner

@@ -1,0 +1,212 @@
+#include "tuner/catalogue/catalogue.h"
+
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "common/status/suggest.h"
+#include "common/values/pairs.h"
+#include "common/values/wire.h"
+#include "tuner/study/revision.h"
+
+namespace tuner {
+namespace {
+
+using Keys = std::vector<v1::KeySummary>;
+
+absl::StatusOr<std::string> ChooseModel(const Keys& keys, const Catalogue::Query& query) {
+  const std::set<std::string> models = ModelsOf(keys);
+  const std::string& wanted = query.device_model;
+  if (wanted.empty() && models.size() == 1) return *models.begin();
+  if (models.contains(wanted)) return wanted;
+  const std::string known = Listed({models.begin(), models.end()});
+  if (wanted.empty()) return BadInput("several device models are stored; give --device: {}", known);
+  return NotFound("study '{}' has no trials on '{}', only on {}", query.study, wanted, known);
+}
+
+absl::StatusOr<Catalogue> Arrange(const StoreClient& store, const Catalogue::Query& query,
+                                  Keys keys) {
+  ASSIGN_OR_RETURN(const std::string model, ChooseModel(keys, query));
+  std::erase_if(keys, [&](const auto& summary) { return summary.key().device_model() != model; });
+  ASSIGN_OR_RETURN(std::optional<v1::Search> search, CurrentSearch(store, query.study, model));
+  Catalogue catalogue{&store, std::move(search).value_or(v1::Search())};
+  catalogue.current.mutable_study()->set_name(query.study);
+  catalogue.current.set_device_model(model);
+  catalogue.revision = catalogue.current.revision();
+  if (query.on_disk != nullptr) {
+    catalogue.revision = query.on_disk->revision;
+    *catalogue.current.mutable_study() = query.on_disk->SelfContained();
+  }
+  std::ranges::stable_sort(keys, std::greater(), [&](const v1::KeySummary& summary) {
+    return std::tuple(catalogue.IsCurrent(summary.key()),
+                      summary.key().revision() != kImportRevision, summary.updated_unix_us());
+  });
+  std::map<std::string, Catalogue::Case> cases;
+  for (v1::KeySummary& summary : keys) {
+    const Values values = FromWire(summary.key().case_values());
+    cases.try_emplace(values.Identity(), Catalogue::Case{values})
+        .first->second.keys.push_back(std::move(*summary.mutable_key()));
+  }
+  for (auto& [identity, one] : cases) catalogue.cases.push_back(std::move(one));
+  return catalogue;
+}
+
+}  // namespace
+
+std::set<std::string> ModelsOf(const Keys& keys) {
+  std::set<std::string> models;
+  for (const v1::KeySummary& summary : keys) models.insert(summary.key().device_model());
+  return models;
+}
+
+absl::Status RequireStudy(const StoreClient& store, const std::string& study) {
+  ASSIGN_OR_RETURN(const std::vector<v1::StudySummary> studies, store.ListStudies());
+  std::vector<std::string> names;
+  for (const v1::StudySummary& summary : studies) {
+    if (summary.name() == study) return absl::OkStatus();
+    names.push_back(summary.name());
+  }
+  std::string hint = DidYouMean(study, names);
+  if (hint.empty() && !names.empty()) hint = "; it has " + Listed(names);
+  return BadInput("the database has no study '{}'{}", study, hint);
+}
+
+absl::StatusOr<std::optional<v1::Search>> CurrentSearch(const StoreClient& store,
+                                                        const std::string& study,
+                                                        const std::string& device_model) {
+  const std::vector<std::vector<v1::Purpose>> by_rank = {
+      {v1::PURPOSE_SEARCH, v1::PURPOSE_RECHECK}, {v1::PURPOSE_TRY}, {}};
+  for (const std::vector<v1::Purpose>& purposes : by_rank) {
+    ASSIGN_OR_RETURN(auto search, store.NewestSearch(study, device_model, purposes));
+    if (search) return search;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::vector<StudyCase>> CurrentCases(const StoreClient& store,
+                                                    const std::string& study,
+                                                    const std::string& device_model) {
+  ASSIGN_OR_RETURN(const auto search, CurrentSearch(store, study, device_model));
+  return ReadWrittenCases(search.value_or(v1::Search()).study());
+}
+
+absl::StatusOr<Catalogue> Catalogue::Read(const StoreClient& store, const Query& query) {
+  RETURN_IF_ERROR(RequireStudy(store, query.study));
+  ASSIGN_OR_RETURN(Keys keys, store.ListKeys(query.study));
+  if (keys.empty()) return NotFound("study '{}' has no trials yet", query.study);
+  return Arrange(store, query, std::move(keys));
+}
+
+absl::StatusOr<std::optional<Catalogue>> Catalogue::ReadCase(const StoreClient& store,
+                                                             const Query& query,
+                                                             const Values& case_values) {
+  v1::ListKeysRequest request;
+  request.set_study(query.study);
+  *request.mutable_only_case()->mutable_values() = ToWire(case_values);
+  ASSIGN_OR_RETURN(Keys keys, store.ListKeys(request));
+  if (query.device_model.empty() ? keys.empty() : !ModelsOf(keys).contains(query.device_model))
+    return std::nullopt;
+  ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, std::move(keys)));
+  return catalogue;
+}
+
+bool Catalogue::IsCurrent(const v1::Key& key) const {
+  return key.revision() == revision && key.toolchain() == current.toolchain();
+}
+
+const Catalogue::Case* Catalogue::Find(const Values& case_values) const {
+  const auto found = std::ranges::lower_bound(
+      cases, case_values.Identity(), {}, [](const Case& one) { return one.values.Identity(); });
+  return found != cases.end() && found->values == case_values ? &*found : nullptr;
+}
+
+std::string Catalogue::ListedCases() const {
+  std::vector<std::string> tuned;
+  tuned.reserve(cases.size());
+  for (const Case& one : cases) tuned.push_back(FormatPairs(one.values));
+  return Listed(tuned);
+}
+
+absl::Status Catalogue::RequireKnownNames(const Values& asked) const {
+  const std::string& study = current.study().name();
+  const std::vector<std::string> given = asked.Names();
+  std::vector<std::string> known;
+  for (const Case& one : cases) {
+    const std::vector<std::string> names = one.values.Names();
+    if (std::ranges::is_permutation(names, given)) return absl::OkStatus();
+    for (const std::string& name : names) {
+      if (std::ranges::count(known, name) == 0) known.push_back(name);
+    }
+  }
+  if (known.empty()) return BadInput("study '{}' has one case, with no values", study);
+  const auto unknown = std::ranges::find_if(
+      given, [&](const auto& name) { return std::ranges::count(known, name) == 0; });
+  const std::string slip =
+      unknown == given.end() ? "" : fmt::format("no case has a value '{}'; ", *unknown);
+  return BadInput("{}name a case of study '{}' by all of its values ({}); it has {}", slip, study,
+                  absl::StrJoin(known, ", "), ListedCases());
+}
+
+absl::StatusOr<std::vector<v1::Standing>> Catalogue::StandingsOf(const v1::Key& key) const {
+  std::vector<v1::Standing> standings;
+  RETURN_IF_ERROR(store->ForEachStanding(key, [&](const auto& one) { standings.push_back(one); }));
+  return standings;
+}
+
+absl::StatusOr<std::vector<v1::Standing>> Catalogue::CurrentStandingsOf(
+    const Values& case_values) const {
+  const Case* tuned = Find(case_values);
+  if (tuned == nullptr || !IsCurrent(tuned->keys.front())) return std::vector<v1::Standing>();
+  return StandingsOf(tuned->keys.front());
+}
+
+absl::StatusOr<std::vector<bool>> Catalogue::AreWrong(
+    const std::vector<Values>& configurations,
+    const std::vector<v1::Key>& also_revisions_of) const {
+  std::set<std::string> revisions = {revision};
+  for (const v1::Key& key : also_revisions_of) revisions.insert(key.revision());
+  v1::FindWrongRequest request;
+  request.set_study(current.study().name());
+  request.mutable_revisions()->Add(revisions.begin(), revisions.end());
+  for (const Values& configuration : configurations) {
+    *request.add_configurations()->mutable_values() = ToWire(configuration);
+  }
+  ASSIGN_OR_RETURN(const v1::FindWrongReply reply, store->FindWrong(request));
+  return std::vector<bool>(reply.wrong().begin(), reply.wrong().end());
+}
+
+absl::StatusOr<StudyKnowledge> StudyKnowledge::Read(const v1::Search& search) {
+  ASSIGN_OR_RETURN(StoredStudy study, StoredStudy::Read(search));
+  ASSIGN_OR_RETURN(StudyFormulas formulas, StudyFormulas::Read(study.settings, study.hardware));
+  return StudyKnowledge{std::move(study), std::move(formulas)};
+}
+
+std::optional<std::string> StudyKnowledge::Broken(const Values& case_values,
+                                                  const Values& configuration) const {
+  std::optional<std::string> constraint = formulas.Broken(case_values, configuration);
+  return constraint && configuration == study.BaselineOf(case_values) ? std::nullopt : constraint;
+}
+
+ResultTable StudyKnowledge::EmptyTable() const {
+  std::vector<std::string> names;
+  names.reserve(study.parameters.size());
+  for (const Parameter& parameter : study.parameters) names.push_back(parameter.name);
+  return ResultTable(names);
+}
+
+ShapeHints StudyKnowledge::Hints() const {
+  ShapeHints hints;
+  for (const auto& [name, value] : study.hardware) {
+    const bool counts_cores = name.ends_with("_cores") || name == "multiprocessors";
+    if (counts_cores && AsNumber(value).value_or(0) >= 1)
+      hints.core_counts.push_back(*AsNumber(value));
+  }
+  if (formulas.estimate)
+    hints.log_estimate = std::bind_front(&StudyFormulas::LogEstimate, &formulas);
+  return hints;
+}
+
+}  // namespace tuner

@@ -1,0 +1,162 @@
+#include "tuner/catalogue/recheck.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/records/outcome.h"
+#include "common/records/standing.h"
+#include "common/values/wire.h"
+#include "search/confirmation/rounds.h"
+#include "tuner/study/revision.h"
+
+namespace tuner {
+namespace {
+
+using Finalist = v1::Verdict::Finalist;
+
+const Finalist* FindFinalist(const v1::Verdict& verdict, const Values& configuration) {
+  const auto found = std::ranges::find_if(verdict.finalists(), [&](const Finalist& one) {
+    return FromWire(one.configuration()) == configuration;
+  });
+  return found == verdict.finalists().end() ? nullptr : &*found;
+}
+
+std::vector<double> RoundsOf(const Finalist& finalist) {
+  return {finalist.round_times_us().begin(), finalist.round_times_us().end()};
+}
+
+bool IsSlower(const std::vector<double>& rounds, const std::vector<double>& than,
+              double threshold) {
+  const Ratio ratio = CompareRounds(rounds, than);
+  return ratio.value > 1 + threshold && ratio.low > 1;
+}
+
+// The runs of a study on one device model.
+struct Runs {
+  std::map<std::string, v1::Purpose> purpose_by_id;
+  // The revisions and toolchains under which something was tuned, not just timed again.
+  std::set<std::pair<std::string, std::string>> tuned_under;
+};
+
+// Newest first, without those of rechecks.
+absl::StatusOr<std::vector<v1::Verdict>> VerdictsOf(const Catalogue& catalogue,
+                                                    const Catalogue::Case& tuned, Runs& runs) {
+  std::vector<v1::Verdict> all;
+  for (const v1::Key& key : tuned.keys) {
+    ASSIGN_OR_RETURN(const std::vector<v1::Verdict> verdicts, catalogue.store->ListVerdicts(key));
+    std::ranges::copy_if(verdicts, std::back_inserter(all), [&](const v1::Verdict& one) {
+      return runs.purpose_by_id[one.search_id()] != v1::PURPOSE_RECHECK;
+    });
+  }
+  std::ranges::sort(all, std::greater(), &v1::Verdict::finished_unix_us);
+  return all;
+}
+
+absl::StatusOr<std::vector<EarlierWinner>> OwnWinners(const Catalogue& catalogue,
+                                                      Catalogue::Case tuned,
+                                                      const std::vector<v1::Verdict>& verdicts,
+                                                      Runs& runs, bool regression_only) {
+  std::vector<EarlierWinner> winners;
+  for (const v1::Verdict& verdict : verdicts) {
+    if (runs.purpose_by_id[verdict.search_id()] != v1::PURPOSE_SEARCH) continue;
+    for (const Finalist& one : verdict.finalists()) {
+      const Values configuration = FromWire(one.configuration());
+      const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
+      if (is_guest || configuration == FromWire(verdict.winner()))
+        winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one), is_guest});
+    }
+    return winners;
+  }
+  std::erase_if(tuned.keys, [&](const v1::Key& key) {
+    return !runs.tuned_under.contains({key.revision(), key.toolchain()});
+  });
+  const absl::StatusOr<Answer> answer = ExactAnswer(catalogue, tuned);
+  if (absl::IsNotFound(answer.status())) return winners;
+  RETURN_IF_ERROR(answer.status());
+  winners.push_back({answer->choice.configuration,
+                     answer->key.revision() == kImportRevision ? 0 : answer->choice.time_us});
+  return winners;
+}
+
+void AddGuest(const Values& configuration, const std::vector<v1::Verdict>& verdicts,
+              std::vector<EarlierWinner>& winners) {
+  if (std::ranges::count(winners, configuration, &EarlierWinner::configuration) > 0) return;
+  EarlierWinner& guest =
+      winners.emplace_back(EarlierWinner{.configuration = configuration, .is_guest = true});
+  for (const v1::Verdict& verdict : verdicts) {
+    const Finalist* own = FindFinalist(verdict, configuration);
+    if (own == nullptr || own->outcome() != v1::OUTCOME_OK) continue;
+    guest.round_times_us = RoundsOf(*own);
+    guest.time_us = Median(guest.round_times_us);
+    return;
+  }
+}
+
+// For a configuration that the recheck's verdict does not hold.
+absl::StatusOr<std::string> WhyAbsent(const Catalogue& after, const Values& case_values,
+                                      const Values& configuration) {
+  ASSIGN_OR_RETURN(const auto standings, after.CurrentStandingsOf(case_values));
+  for (const v1::Standing& standing : standings) {
+    if (MayBeAnswer(standing) || FromWire(standing.configuration()) != configuration) continue;
+    return NameOf(standing.failed_check() ? v1::OUTCOME_WRONG_RESULT : standing.outcome());
+  }
+  return "illegal";
+}
+
+}  // namespace
+
+absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue,
+                                        const std::vector<StudyCase>& cases,
+                                        const std::optional<Values>& applied) {
+  ASSIGN_OR_RETURN(const auto searches,
+                   catalogue.store->ListSearches(catalogue.current.study().name(),
+                                                 catalogue.current.device_model()));
+  Runs runs;
+  for (const v1::Search& search : searches) {
+    runs.purpose_by_id[search.id()] = search.purpose();
+    if (search.purpose() == v1::PURPOSE_RECHECK || search.purpose() == v1::PURPOSE_CONFIRM)
+      continue;
+    runs.tuned_under.emplace(search.revision(), search.toolchain());
+  }
+  ASSIGN_OR_RETURN(const StoredStudy study, StoredStudy::Read(catalogue.current));
+  RecheckPlan plan;
+  for (const StudyCase& one : cases) {
+    const Catalogue::Case* tuned = catalogue.Find(one.values);
+    if (tuned == nullptr) continue;
+    ASSIGN_OR_RETURN(const std::vector<v1::Verdict> verdicts, VerdictsOf(catalogue, *tuned, runs));
+    ASSIGN_OR_RETURN(auto winners,
+                     OwnWinners(catalogue, *tuned, verdicts, runs, one.regression_only));
+    if (applied) AddGuest(*applied, verdicts, winners);
+    const absl::StatusOr<Answer> today = ExactAnswer(catalogue, *tuned);
+    if (today.ok() && today->choice.configuration != study.BaselineOf(one.values))
+      AddGuest(today->choice.configuration, verdicts, winners);
+    if (!winners.empty()) plan[one.values.Identity()] = std::move(winners);
+  }
+  return plan;
+}
+
+absl::StatusOr<Rechecked> CompareWithEarlier(const Catalogue& after, const StudyCase& study_case,
+                                             const EarlierWinner& earlier,
+                                             const v1::Verdict& verdict, double threshold) {
+  Rechecked result{.baseline_time_us = verdict.baseline_time_us()};
+  const Finalist* own = FindFinalist(verdict, earlier.configuration);
+  if (own == nullptr) {
+    ASSIGN_OR_RETURN(result.failure, WhyAbsent(after, study_case.values, earlier.configuration));
+  } else if (own->outcome() != v1::OUTCOME_OK) {
+    result.failure = NameOf(own->outcome());
+  }
+  if (!result.failure.empty()) return result;
+  const std::vector<double> rounds = RoundsOf(*own);
+  result.time_us = Median(rounds);
+  const std::vector<double> before =
+      earlier.round_times_us.empty() ? std::vector{earlier.time_us} : earlier.round_times_us;
+  result.slower_than_before = earlier.time_us > 0 && IsSlower(rounds, before, threshold);
+  result.slower_than_baseline =
+      !earlier.is_guest && std::ranges::any_of(verdict.finalists(), [&](const Finalist& one) {
+        return one.baseline() && one.outcome() == v1::OUTCOME_OK &&
+               IsSlower(rounds, RoundsOf(one), threshold);
+      });
+  return result;
+}
+
+}  // namespace tuner

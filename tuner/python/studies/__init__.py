@@ -1,1 +1,0 @@
-"""Turns tuning sites into the fields of the templates in configs/init."""

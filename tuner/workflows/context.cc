@@ -1,0 +1,142 @@
+#include "tuner/workflows/context.h"
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "common/files/install_folders.h"
+#include "common/rpc/address.h"
+#include "common/rpc/channel.h"
+#include "common/rpc/token.h"
+#include "tuner/catalogue/catalogue.h"
+#include "tuner/study/stored_source.h"
+
+namespace tuner {
+namespace {
+
+constexpr std::chrono::minutes kLongestOutage(10);
+constexpr const char* kStudyFileName = "config.pb";
+constexpr auto kRetryPause = std::chrono::milliseconds(250);
+
+std::atomic<bool> interrupted = false;
+
+// A search stands still during an outage, so that it never shows a trial that is not stored. Its
+// loop cannot see Ctrl-C then, so this does.
+class Outage {
+ public:
+  explicit Outage(std::function<void(const std::string&)> notify) : notify_(std::move(notify)) {}
+
+  absl::Status operator()(const absl::Status& trouble) {
+    if (!given_up_.ok()) return trouble.ok() ? trouble : given_up_;
+    if (!since_) Begin(trouble);
+    if (!trouble.ok()) std::this_thread::sleep_for(kRetryPause);
+    if (!trouble.ok() && Clock::now() - *since_ > kLongestOutage) given_up_ = trouble;
+    if (interrupted) given_up_ = absl::CancelledError("interrupted");
+    if (trouble.ok() || !given_up_.ok()) {
+      sigaction(SIGINT, &usual_, nullptr);
+      since_.reset();
+    }
+    return given_up_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Begin(const absl::Status& trouble) {
+    since_ = Clock::now();
+    notify_(
+        fmt::format("{}; waiting up to {} minutes", MessageOf(trouble), kLongestOutage.count()));
+    struct sigaction noting{};
+    noting.sa_handler = [](int) { interrupted = true; };
+    sigaction(SIGINT, &noting, &usual_);
+  }
+
+  std::function<void(const std::string&)> notify_;
+  std::optional<Clock::time_point> since_;
+  struct sigaction usual_{};
+  absl::Status given_up_;
+};
+
+}  // namespace
+
+bool NamesServer(const std::string& place) {
+  std::error_code ignored;
+  return IsAddress(place) && !fs::exists(place, ignored);
+}
+
+absl::StatusOr<std::unique_ptr<StoreClient>> OpenStore(const Context& context, Access access,
+                                                       const std::optional<std::string>& place) {
+  StoreClient::Remote remote{.address = place.value_or(context.database)};
+  if (!NamesServer(remote.address)) return StoreClient::Open(remote.address, access);
+  const std::string& token_file =
+      context.database_token_file.empty() ? context.token_file : context.database_token_file;
+  if (token_file.empty()) return BadInput("the server {} needs --db-token-file", remote.address);
+  ASSIGN_OR_RETURN(remote.token, ReadTokenFile(token_file));
+  ASSIGN_OR_RETURN(remote.channel, OpenChannel(remote.address, {context.tls_ca, context.insecure}));
+  if (access == Access::kWrite) remote.patience = Outage(context.notify);
+  return StoreClient::Connect(std::move(remote), access);
+}
+
+absl::StatusOr<std::unique_ptr<StoreClient>> OpenExistingStore(
+    const Context& context, Access access, const std::optional<std::string>& study) {
+  // As a reader first, so that a mistyped --db makes no database.
+  ASSIGN_OR_RETURN(auto store, OpenStore(context, Access::kRead));
+  if (study) RETURN_IF_ERROR(RequireStudy(*store, *study));
+  if (access == Access::kRead) return store;
+  store.reset();
+  return OpenStore(context, access);
+}
+
+std::map<std::string, fs::path> ReadyStudies() {
+  std::map<std::string, fs::path> studies;
+  std::error_code ignored;
+  for (const fs::path& folder :
+       fs::directory_iterator(FindInstallFolders().share / "configs", ignored)) {
+    if (fs::exists(folder / kStudyFileName, ignored)) {
+      studies[folder.filename()] = fs::canonical(folder / kStudyFileName, ignored);
+    }
+  }
+  return studies;
+}
+
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
+                                                       const std::string& argument) {
+  const auto unapply = [&](const v1::Study& study, SourceTree& source) {
+    // There may be no database yet. A command that needs one opens it again, and reports the error.
+    const auto store = OpenStore(context, Access::kRead);
+    const absl::Status status = store.ok() ? Unapply(**store, study, source) : absl::OkStatus();
+    // An older server knows of no application.
+    return absl::IsUnimplemented(status) ? absl::OkStatus() : status;
+  };
+  std::error_code ignored;
+  const fs::path file = fs::is_directory(argument, ignored) ? fs::path(argument) / kStudyFileName
+                                                            : fs::path(argument);
+  if (!fs::exists(file, ignored)) {
+    const std::map<std::string, fs::path> ready = ReadyStudies();
+    if (ready.contains(argument)) return Study::Load(ready.at(argument), unapply);
+  }
+  return Study::Load(file, unapply);
+}
+
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const Context& context,
+                                                            const std::string& argument,
+                                                            const std::string& name) {
+  if (argument.empty()) return nullptr;
+  ASSIGN_OR_RETURN(auto study, LoadStudy(context, argument));
+  if (study->settings.name() == name) return study;
+  return BadInput("{} is the study '{}', not '{}'", argument, study->settings.name(), name);
+}
+
+RunnerChoice WithAccess(const Context& context, RunnerChoice choice) {
+  choice.token_file = context.token_file;
+  choice.channel = {.tls_ca = context.tls_ca, .insecure = context.insecure};
+  return choice;
+}
+
+absl::StatusOr<Runners> ConnectRunners(const Context& context, RunnerChoice choice,
+                                       const Study& study) {
+  choice.device_kind = study.settings.device_kind();
+  return Runners::Connect(WithAccess(context, std::move(choice)), context.notify);
+}
+
+}  // namespace tuner

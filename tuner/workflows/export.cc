@@ -1,0 +1,81 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <algorithm>
+#include "common/text/text.h"
+#include "tuner/formats/export/code.h"
+#include "tuner/formats/export/t4.h"
+#include "tuner/study/cases_file.h"
+#include "tuner/workflows/answers.h"
+
+namespace tuner {
+namespace {
+
+absl::StatusOr<std::string> ChooseFormat(const ExportRequest& request) {
+  if (!request.format.empty()) return request.format;
+  const std::string name = absl::AsciiStrToLower(request.output);
+  for (const auto& [ending, format] : {std::pair(".h", "cpp"),
+                                       {".hpp", "cpp"},
+                                       {".hh", "cpp"},
+                                       {".py", "python"},
+                                       {".t4.json", "t4"},
+                                       {".t4", "t4"},
+                                       {".json", "json"},
+                                       {".csv", "csv"}}) {
+    if (name.ends_with(ending)) return format;
+  }
+  return BadInput(
+      "give --format ({}), or an --output that ends in .h, .py, .json, .csv or .t4.json",
+      absl::StrJoin(ExportFormats(), ", "));
+}
+
+// T4 is a format of whole searches, so it gets every trial behind the table's rows.
+absl::StatusOr<std::string> WriteTrials(const Catalogue& catalogue, const ExportTable& table) {
+  std::vector<v1::Trial> trials;
+  for (const ExportTable::Row& row : table.rows) {
+    v1::ListTrialsRequest request;
+    *request.mutable_key() = row.key;
+    request.set_with_samples(true);
+    RETURN_IF_ERROR(catalogue.store->ForEachTrial(
+        request, [&](const auto& trial) { trials.push_back(trial); }));
+  }
+  return WriteT4(catalogue.current, trials);
+}
+
+absl::StatusOr<std::string> Write(const std::string& format, const Catalogue& catalogue,
+                                  const ExportTable& table, const std::string& name_space) {
+  if (format == "cpp") return WriteCppHeader(table, name_space);
+  if (format == "python") return WritePythonModule(table);
+  if (format == "t4") return WriteTrials(catalogue, table);
+  return format == "json" ? WriteJson(table) : WriteCsv(table);
+}
+
+}  // namespace
+
+std::vector<std::string> ExportFormats() { return {"cpp", "python", "json", "csv", "t4"}; }
+
+absl::StatusOr<ExportSummary> Export(const Context& context, const ExportRequest& request) {
+  ASSIGN_OR_RETURN(const std::string format, ChooseFormat(request));
+  const fs::path folder = fs::path(request.output).parent_path();
+  if (std::error_code ignored; !folder.empty() && !fs::is_directory(folder, ignored)) {
+    return BadInput("--output: there is no folder {}", folder.native());
+  }
+  Catalogue::Query query{ValidUtf8(request.study), ValidUtf8(request.device_model)};
+  ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(context, request.study_file, query.study));
+  query.on_disk = study.get();
+  ExportOptions options{.selectors = request.cases,
+                        .size = request.size,
+                        .allow_stale = request.allow_stale,
+                        .allow_unverified = request.allow_unverified};
+  if (!request.inferred_cases_file.empty()) {
+    ASSIGN_OR_RETURN(options.inferred_cases, ReadAskedCases(request.inferred_cases_file));
+  }
+  ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kRead));
+  ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(*store, query));
+  ASSIGN_OR_RETURN(const ExportTable table, MakeExportTable(catalogue, options));
+  ASSIGN_OR_RETURN(const std::string text, Write(format, catalogue, table, request.name_space));
+  std::ranges::for_each(table.notices, context.notify);
+  if (!request.output.empty()) RETURN_IF_ERROR(WriteFileAtomically(request.output, text));
+  return ExportSummary{format, text, table.rows.size(), table.configurations.size()};
+}
+
+}  // namespace tuner

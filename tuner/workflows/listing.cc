@@ -1,0 +1,108 @@
+#include <algorithm>
+#include "common/records/outcome.h"
+#include "common/values/pairs.h"
+#include "common/values/wire.h"
+#include "tuner/catalogue/catalogue.h"
+#include "tuner/workflows/records.h"
+
+namespace tuner {
+namespace {
+
+constexpr size_t kShortId = 8;
+
+class TrialFilter {
+ public:
+  static absl::StatusOr<TrialFilter> From(const TrialsOptions& options,
+                                          const std::vector<StudyCase>& named) {
+    TrialFilter filter(options);
+    ASSIGN_OR_RETURN(filter.values_, ParsePairArguments(options.values));
+    ASSIGN_OR_RETURN(filter.cases_, CaseFilter::Parse(options.cases, named));
+    for (const std::string& name : options.outcomes) {
+      ASSIGN_OR_RETURN(const v1::Outcome outcome, ParseOutcome(name));
+      filter.outcomes_.insert(outcome);
+    }
+    for (const std::string& name : options.purposes) {
+      ASSIGN_OR_RETURN(const v1::Purpose purpose, ParsePurpose(name));
+      filter.purposes_.insert(purpose);
+    }
+    return filter;
+  }
+
+  bool Passes(const v1::Trial& trial) const {
+    Values values = FromWire(trial.key().case_values());
+    const bool on_case = cases_.Passes(values);
+    values.SetAll(FromWire(trial.configuration()));
+    return on_case && values.Includes(values_) &&
+           (outcomes_.empty() || outcomes_.contains(trial.outcome())) &&
+           (purposes_.empty() || purposes_.contains(trial.purpose())) &&
+           (!options_.fastest || trial.outcome() == v1::OUTCOME_OK) &&
+           (options_.device_model.empty() || options_.device_model == trial.key().device_model()) &&
+           trial.key().revision().starts_with(options_.revision) &&
+           options_.label.value_or(trial.label()) == trial.label();
+  }
+
+ private:
+  explicit TrialFilter(const TrialsOptions& options) : options_(options) {}
+
+  const TrialsOptions& options_;
+  Values values_;
+  CaseFilter cases_;
+  std::set<v1::Outcome> outcomes_;
+  std::set<v1::Purpose> purposes_;
+};
+
+}  // namespace
+
+absl::Status ListTrials(const Context& context, const TrialsOptions& options,
+                        const std::function<void(const v1::Trial&)>& on_trial) {
+  ASSIGN_OR_RETURN(const auto store, OpenExistingStore(context, Access::kRead, options.study));
+  ASSIGN_OR_RETURN(const auto named, CurrentCases(*store, options.study, options.device_model));
+  ASSIGN_OR_RETURN(const TrialFilter filter, TrialFilter::From(options, named));
+  v1::ListTrialsRequest request;
+  request.set_study(options.study);
+  request.set_with_samples(options.samples);
+  std::vector<v1::Trial> trials;
+  RETURN_IF_ERROR(store->ForEachTrial(request, [&](const v1::Trial& trial) {
+    if (filter.Passes(trial)) options.fastest ? trials.push_back(trial) : on_trial(trial);
+  }));
+  if (options.fastest) {
+    const auto other =
+        std::ranges::adjacent_find(trials, std::not_equal_to(), &v1::Trial::timing_method);
+    if (other != trials.end()) {
+      return BadInput(
+          "times by {} and by {} cannot be ranked together; choose with --revision {} or {}",
+          other[0].timing_method(), other[1].timing_method(),
+          other[0].key().revision().substr(0, kShortId),
+          other[1].key().revision().substr(0, kShortId));
+    }
+    std::ranges::stable_sort(trials, {}, &v1::Trial::time_us);
+    trials.resize(std::min(trials.size(), *options.fastest));
+  }
+  std::ranges::for_each(trials, on_trial);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::LoggedTrial> ReadLog(const Context& context, const std::string& study,
+                                        const std::string& id_prefix) {
+  ASSIGN_OR_RETURN(const auto store, OpenExistingStore(context, Access::kRead, study));
+  return store->GetTrial(study, id_prefix);
+}
+
+absl::StatusOr<std::vector<StudyOverview>> ListStudies(const Context& context) {
+  ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kRead));
+  ASSIGN_OR_RETURN(const std::vector<v1::StudySummary> studies, store->ListStudies());
+  std::vector<StudyOverview> overviews;
+  for (const v1::StudySummary& study : studies) {
+    ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> keys, store->ListKeys(study.name()));
+    std::set<std::string> cases;
+    std::set<std::string> revisions;
+    for (const v1::KeySummary& summary : keys) {
+      cases.insert(FromWire(summary.key().case_values()).Identity());
+      revisions.insert(summary.key().revision());
+    }
+    overviews.push_back({study, cases.size(), revisions.size(), ModelsOf(keys)});
+  }
+  return overviews;
+}
+
+}  // namespace tuner

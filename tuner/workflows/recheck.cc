@@ -1,0 +1,91 @@
+#include <algorithm>
+#include "tuner/study/application.h"
+#include "tuner/workflows/answers.h"
+#include "tuner/workflows/retiming.h"
+
+namespace tuner {
+namespace {
+
+// By device model.
+using Winners = std::map<std::string, RecheckPlan>;
+
+absl::StatusOr<Winners> FindWinners(const Context& context, const StoreClient& store,
+                                    const Study& study, const std::vector<StudyCase>& cases,
+                                    const Runners& runners) {
+  std::set<std::string> models;
+  for (const auto& [runner, device] : runners.devices) models.insert(device.model());
+  ASSIGN_OR_RETURN(const std::optional<Values> applied, AppliedConfiguration(store, study));
+  Winners winners;
+  absl::Status why_none = NotFound("none of these cases has a winner yet; run `tuner search`");
+  for (const std::string& model : models) {
+    const absl::StatusOr<Catalogue> catalogue =
+        Catalogue::Read(store, {study.settings.name(), model, &study});
+    if (absl::IsNotFound(catalogue.status())) {
+      why_none = NotFound("{}; an import is rechecked on the model that its --device names",
+                          MessageOf(catalogue.status()));
+      continue;
+    }
+    RETURN_IF_ERROR(catalogue.status());
+    ASSIGN_OR_RETURN(auto of_model, PlanRecheck(*catalogue, cases, applied));
+    if (of_model.empty()) continue;
+    for (const StudyCase& one : cases) {
+      if (!of_model.contains(one.values.Identity()))
+        context.notify(fmt::format("'{}' has no winner on {} to recheck", one.Label(), model));
+    }
+    winners[model] = std::move(of_model);
+  }
+  if (winners.empty()) return why_none;
+  return winners;
+}
+
+absl::StatusOr<std::vector<RecheckSummary::Line>> Compare(const StoreClient& store,
+                                                          const Study& study,
+                                                          const Winners& winners,
+                                                          const std::vector<CaseSummary>& summaries,
+                                                          double threshold) {
+  std::vector<RecheckSummary::Line> lines;
+  Catalogue after;
+  for (const CaseSummary& summary : summaries) {
+    if (after.current.device_model() != summary.device_model) {
+      ASSIGN_OR_RETURN(after,
+                       Catalogue::Read(store, {study.settings.name(), summary.device_model}));
+    }
+    const v1::Verdict verdict = summary.answer.value_or(Choice()).verdict.value_or(v1::Verdict());
+    for (const EarlierWinner& earlier :
+         winners.at(summary.device_model).at(summary.study_case.values.Identity())) {
+      ASSIGN_OR_RETURN(const Rechecked now,
+                       CompareWithEarlier(after, summary.study_case, earlier, verdict, threshold));
+      lines.push_back({summary, earlier, now});
+    }
+  }
+  return lines;
+}
+
+}  // namespace
+
+absl::StatusOr<RecheckSummary> Recheck(const Context& context, const RecheckOptions& options) {
+  ASSIGN_OR_RETURN(const auto study, LoadStudy(context, options.file));
+  ASSIGN_OR_RETURN(const std::vector<StudyCase> cases, study->SelectCases(options.cases));
+  ASSIGN_OR_RETURN(const auto store,
+                   OpenExistingStore(context, Access::kWrite, study->settings.name()));
+  ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(context, options.runners, *study));
+  ASSIGN_OR_RETURN(const Winners winners, FindWinners(context, *store, *study, cases, runners));
+  SearchOptions search{.purpose = v1::PURPOSE_RECHECK};
+  for (const auto& [model, of_model] : winners) {
+    for (const auto& [identity, of_case] : of_model) {
+      std::ranges::transform(of_case, std::back_inserter(search.entrants[model][identity]),
+                             &EarlierWinner::configuration);
+    }
+  }
+  ASSIGN_OR_RETURN(const std::vector<CaseSummary> summaries,
+                   RunEntrants(context, options.runners, *study, runners, *store, search));
+
+  ASSIGN_OR_RETURN(const auto lines,
+                   Compare(*store, *study, winners, summaries, options.threshold_percent / 100));
+  const size_t regressions =
+      std::ranges::count_if(lines, [](const auto& line) { return line.now.regressed(); });
+  return RecheckSummary{study->settings.name(), study->revision, winners.size() > 1, lines,
+                        regressions};
+}
+
+}  // namespace tuner
