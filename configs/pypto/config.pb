@@ -65,61 +65,54 @@ derived { name: "vec1_bytes" expression: "4" }  # of an element
 constraints: "vec1_1 * vec1_bytes % 32 == 0"  # aligned
 constraints: "2 * vec1_0 * vec1_1 * vec1_bytes <= hw.ub_bytes or vec1_0 * vec1_1 <= 8192"  # an input and an output
 
-# What the code has now.
-baseline:
-  "row_block=128 cube1_m0=128 cube1_m1=128 cube1_k0=64 cube1_k1=256 cube1_n0=256 cube1_n1=256 "
-  "cube1_split_k=false cube2_m0=128 cube2_m1=128 cube2_k0=128 cube2_k1=512 cube2_n0=128 "
-  "cube2_n1=128 unroll1=4,1 cube_l1_reuse='{}' cube_nbuffer='{-1: 1}' vec_nbuffer='{}' "
-  "x_none_cacheable=false vec1_0=32 vec1_1=256"
+# The code as it stands is what every candidate has to beat.
+baseline: "row_block=128 cube1_m0=128 cube1_m1=128 cube1_k0=64 cube1_k1=256 cube1_n0=256 "
+          "cube1_n1=256 cube1_split_k=false cube2_m0=128 cube2_m1=128 cube2_k0=128 cube2_k1=512 "
+          "cube2_n0=128 cube2_n1=128 unroll1=4,1 cube_l1_reuse='{}' cube_nbuffer='{-1: 1}' "
+          "vec_nbuffer='{}' x_none_cacheable=false vec1_0=32 vec1_1=256"
 baseline_as_is: true
 
 cases { values: "rows=2048 width=1024 hidden=4096" }
 
 # A file is edited from its end, so that each edit finds the text before it as you wrote it.
-edits {  # line 34
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 34
   pattern: "(def mlp\\((?:(?s:.*?)pypto\\.set_cube_tile_shapes\\(\\[){2})128, 128\\], \\[128, 512\\], \\[128, 128\\b"
   replacement: "\\1${cube2_m0}, ${cube2_m1}], [${cube2_k0}, ${cube2_k1}], [${cube2_n0}, ${cube2_n1}"
   spelling: PYTHON
 }
-
-edits {  # line 31
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 31
   pattern: "(pypto\\.set_vec_tile_shapes\\()32, 256\\b"
   replacement: "\\1${vec1_0}, ${vec1_1}"
   spelling: PYTHON
 }
-
-edits {  # line 28
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 28
   pattern: "(def mlp\\((?s:.*?)pypto\\.set_cube_tile_shapes\\(\\[)128, 128\\], \\[64, 256\\], \\[256, 256\\]"
   replacement: "\\1${cube1_m0}, ${cube1_m1}], [${cube1_k0}, ${cube1_k1}], [${cube1_n0}, ${cube1_n1}], enable_split_k=${cube1_split_k}"
   spelling: PYTHON
 }
-
-edits {  # line 23
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 23
   pattern: "(unroll_list=)\\[4, 1\\]"
   replacement: "\\1${unroll1}"
   spelling: PYTHON
 }
-
-edits {  # line 20
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 20
   pattern: "(x\\.set_cache_policy\\(pypto\\.CachePolicy\\.NONE_CACHEABLE, )False\\b"
   replacement: "\\1${x_none_cacheable}"
   spelling: PYTHON
 }
-
-edits {  # line 12
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 12
   pattern: "(pypto\\.frontend\\.jit\\(runtime_options=\\{\"run_mode\": pypto\\.RunMode\\.NPU\\})"
   replacement: "\\1, pass_options={\"cube_l1_reuse_setting\": ${cube_l1_reuse}, \"cube_nbuffer_setting\": ${cube_nbuffer}, \"vec_nbuffer_setting\": ${vec_nbuffer}}"
   spelling: PYTHON
 }
-
-edits {  # line 9
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 9
   pattern: "(ROW_BLOCK = )128\\b"
   replacement: "\\1${row_block}"
   spelling: PYTHON

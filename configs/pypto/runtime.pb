@@ -9,16 +9,15 @@ source { exclude: ["config.pb", "runtime.pb"] }
 parameters { name: "stitch_function_max_num" ints: [16, 32, 64, 128, 256, 512, 1024] }
 parameters { name: "device_sched_mode" ints: [0, 1, 2, 3] }
 
-# What the code has now.
-baseline:
-  "stitch_function_max_num=128 device_sched_mode=0"
+# The code as it stands is what every candidate has to beat.
+baseline: "stitch_function_max_num=128 device_sched_mode=0"
 baseline_as_is: true
 
 cases { values: "rows=2048 width=1024 hidden=4096" }
 
 # A file is edited from its end, so that each edit finds the text before it as you wrote it.
-edits {  # line 12
-  file: "mlp.py"
+edits {
+  file: "mlp.py"  # line 12
   pattern: "(runtime_options=\\{)"
   replacement: "\\1\"stitch_function_max_num\": ${stitch_function_max_num}, \"device_sched_mode\": ${device_sched_mode}, "
   spelling: PYTHON

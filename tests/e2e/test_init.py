@@ -21,7 +21,8 @@ def init(bench, kind, files, *arguments):
 
 
 def baseline(bench, study="config.pb"):
-    return re.search(r'baseline: "(.*)"', (bench.source / study).read_text())[1]
+    lines = re.search(r'baseline:(\s+".*")+', (bench.source / study).read_text())[0]
+    return "".join(re.findall(r'"(.*)"', lines))
 
 
 def edited(bench, name, *values, study="config.pb"):
@@ -274,3 +275,13 @@ def test_bad_input_is_named_and_nothing_is_written(bench, files, arguments, mess
         bench.write(name, text)
     assert message in bench.run("init", *arguments, status=2).stderr
     assert not (bench.source / "config.pb").exists()
+
+
+def test_the_user_names_the_device(bench):
+    bench.write("main.cpp", TILES)
+    assert "for the npu alone" in bench.run("init", "catlass", "--device", "gpu", status=2).stderr
+    assert "Ascend9" in bench.run("init", "catlass", "--device", "Ascend9", status=2).stderr
+    assert "on Ascend910B1." in bench.run("init", "catlass", "--device", "Ascend910B1").stdout
+    bench.write("other/main.cu", "#define BLOCK_SIZE 16\nfloat tile[BLOCK_SIZE];")
+    bench.run("init", "command", "other", "--device", "GPU")
+    assert 'device_kind: "gpu"' in (bench.source / "other/config.pb").read_text()

@@ -26,16 +26,28 @@ Json ListJson(const std::vector<std::string>& lines) {
 absl::Status InitCommand(const CommonArguments& common, const InitOptions& arguments) {
   ASSIGN_OR_RETURN(const InitSummary summary, Init(common, arguments));
   const auto& [scaffold, study, written, legal] = summary;
+  std::vector<std::string> left_lines;
+  Json left = Json::array();
+  for (const auto& [place, name, reason] : scaffold.left) {
+    left_lines.push_back(fmt::format("{}: not tuned: {}: {}", place, name, reason));
+    left.push_back(
+        {{"place", ValidUtf8(place)}, {"name", ValidUtf8(name)}, {"reason", ValidUtf8(reason)}});
+  }
   if (common.json) {
+    // Readers of `to_do` expect what is not tuned there too.
+    std::vector<std::string> to_do = left_lines;
+    to_do.insert(to_do.end(), scaffold.to_do.begin(), scaffold.to_do.end());
     PrintJson({{"kind", arguments.kind},
                {"written", ListJson(written)},
                {"found", ListJson(scaffold.found)},
-               {"to_do", ListJson(scaffold.to_do)},
+               {"left", left},
+               {"to_do", ListJson(to_do)},
                {"valid", legal.has_value()},
                {"legal", OrNull(legal)}});
     return absl::OkStatus();
   }
   PrintList("Found:", scaffold.found);
+  PrintList("Seen and left:", left_lines);
   PrintList("Still to fill in or look over:", scaffold.to_do);
   fmt::print("Wrote {}", Printable(absl::StrJoin(written, ", ")));
   if (legal) fmt::print(": {:.0f} legal configurations", *legal);

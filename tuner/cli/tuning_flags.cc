@@ -15,6 +15,12 @@ void AddInit(CommandTable& table) {
   command.add_option("DIR", arguments.folder, "Holds the source, and gets config.pb (default: .)");
   AddRepeatable(command, "--only", arguments.only, "PATH",
                 "Look for tuning sites in this file or folder alone");
+  AddRepeatable(command, "--function", arguments.functions, "NAME",
+                "Tune this function or kernel, in place of the one that init would choose");
+  command
+      .add_option("--device", arguments.device,
+                  "Write the study for this model, or for npu, gpu or cpu (default: by the code)")
+      ->type_name("MODEL");
 }
 
 void AddSlurm(CLI::App& command, RunnerChoice& runners) {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "tuner/init/draft.h"
+#include "tuner/init/cpp_draft.h"
 
 namespace tuner {
 namespace {
@@ -16,7 +16,7 @@ constexpr const char* kSkippedCalls =
 
 class HookWriter {
  public:
-  explicit HookWriter(Draft& draft) : draft_(draft), source_(draft.source()) {}
+  explicit HookWriter(CppDraft& draft) : draft_(draft), source_(draft.source()) {}
 
   absl::Status Write() {
     RedirectDevice();
@@ -128,7 +128,7 @@ class HookWriter {
     draft_.Set("prepare", "yes");
   }
 
-  Draft& draft_;
+  CppDraft& draft_;
   const CppSource& source_;
   // By file.
   std::map<std::string, Code> first_uses_;
@@ -136,7 +136,7 @@ class HookWriter {
 
 }  // namespace
 
-absl::Status DraftAclHooks(Draft& draft) {
+absl::Status DraftAclHooks(CppDraft& draft) {
   // Such a program was written to be tuned.
   if (!draft.source().FindAll(R"(\bTUNER_DEVICE\b)").empty()) return absl::OkStatus();
   if (draft.source().Calls("aclrtSetDevice").empty()) {

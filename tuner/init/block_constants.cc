@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "tuner/init/draft.h"
+#include "tuner/init/cpp_draft.h"
 #include "tuner/init/kinds.h"
 
 namespace tuner {
@@ -81,7 +81,7 @@ std::vector<Constant> LaunchBlockDims(const CppSource& source) {
 
 // Sites of one role that have one value must agree, as a block dim and a core count do, and so
 // they share a parameter.
-void TuneRole(Draft& draft, const Role& role, CppSource::Tuned& tuned) {
+void TuneRole(CppDraft& draft, const Role& role, CppSource::Tuned& tuned) {
   const CppSource& source = draft.source();
   std::vector<Constant> sites = source.Constants("(?i:k?" + role.names + ")");
   if (role.parameter == kBlockDim.parameter) {
@@ -96,8 +96,7 @@ void TuneRole(Draft& draft, const Role& role, CppSource::Tuned& tuned) {
           return other.name == site.name && other.value != site.value &&
                  &source.FileOf(other.name) == &source.FileOf(site.name);
         })) {
-      draft.ToDo(fmt::format("{}: {} has several values in this file, and is not tuned",
-                             source.Where(site.name), site.name));
+      draft.Leave(site.name, "it has several values in this file");
       continue;
     }
     const std::string stem = role.parameter.empty() ? SnakeCase(site.name) : role.parameter;
@@ -118,7 +117,7 @@ void TuneRole(Draft& draft, const Role& role, CppSource::Tuned& tuned) {
 // Writes the rules that follow from the source, where the code as it stands obeys them.
 class RuleWriter {
  public:
-  RuleWriter(Draft& draft, const CppSource::Tuned& tuned)
+  RuleWriter(CppDraft& draft, const CppSource::Tuned& tuned)
       : draft_(draft), source_(draft.source()), tuned_(tuned), scope_(draft.baseline()) {
     scope_.SetAll({{"hw.ub_bytes", kUbBytes},
                    {"hw.vector_cores", kMostVectorCores},
@@ -145,9 +144,7 @@ class RuleWriter {
 
   bool Add(const std::string& rule, const std::string& why) {
     if (Calculate(rule, scope_) != 1) return false;
-    if (IsTuned(rule) && rules_.insert(rule).second) {
-      draft_.Append("rules", {.texts = {{"rule", rule}, {"why", why}}});
-    }
+    if (IsTuned(rule) && rules_.insert(rule).second) draft_.Require(rule, why);
     return true;
   }
 
@@ -184,7 +181,7 @@ class RuleWriter {
     return Add(total + " <= hw.ub_bytes", "Every InitBuffer together fits the unified buffer.");
   }
 
-  Draft& draft_;
+  CppDraft& draft_;
   const CppSource& source_;
   const CppSource::Tuned& tuned_;
   Values scope_;
@@ -192,7 +189,7 @@ class RuleWriter {
 };
 
 // Sets `pass_pattern` to the first text in the program or its scripts that sounds like a verdict.
-absl::Status FindPassMarker(Draft& draft, const std::string& verifier) {
+absl::Status FindPassMarker(CppDraft& draft, const std::string& verifier) {
   const std::string marker =
       R"re((?i)["'][^"'\n]*?(\b(?:(?:test|check|compar|verif|case|result|accuracy|precision|complet))re"
       R"re([\w ]*?[ :]+(?:pass|success)\w*|passed\b)))re";
@@ -214,7 +211,7 @@ absl::Status FindPassMarker(Draft& draft, const std::string& verifier) {
 }
 
 // Ascend's samples make their inputs with one script, and judge the output with another.
-absl::Status DraftCheck(Draft& draft) {
+absl::Status DraftCheck(CppDraft& draft) {
   std::string verifier;
   for (const std::string prefix : {"", "scripts/"}) {
     if (draft.folder().Has(prefix + "gen_data.py")) draft.Set("generator", prefix + "gen_data.py");
@@ -228,7 +225,7 @@ absl::Status DraftCheck(Draft& draft) {
   return FindPassMarker(draft, verifier);
 }
 
-void RedirectDevice(Draft& draft) {
+void RedirectDevice(CppDraft& draft) {
   std::set<std::string> files;
   for (const Application& call : draft.source().Calls("(?:cuda|hip|aclrt)SetDevice")) {
     if (call.arguments.size() != 1 || !draft.source().ValueOf(call.arguments[0])) continue;
@@ -244,7 +241,7 @@ void RedirectDevice(Draft& draft) {
 
 }  // namespace
 
-absl::StatusOr<std::string> DraftAscendCSpace(Draft& draft) {
+absl::StatusOr<std::string> DraftAscendCSpace(CppDraft& draft) {
   CppSource::Tuned tuned;
   for (const Role& role : kAscendRoles) TuneRole(draft, role, tuned);
   if (tuned.empty()) {
@@ -261,9 +258,10 @@ absl::StatusOr<std::string> DraftAscendCSpace(Draft& draft) {
   return "Ascend910B3";
 }
 
-absl::StatusOr<Scaffold> InitAscendCStudy(const SourceFolder& folder) {
+absl::StatusOr<Scaffold> InitAscendCStudy(const SourceFolder& folder,
+                                          const InitTarget& /*target*/) {
   ASSIGN_OR_RETURN(const CppSource source, CppSource::Read(folder));
-  Draft draft(folder, source);
+  CppDraft draft(folder, source);
   ASSIGN_OR_RETURN(const std::string model, DraftAscendCSpace(draft));
   RETURN_IF_ERROR(DraftAclHooks(draft));
   RETURN_IF_ERROR(DraftBuild(draft));
@@ -271,22 +269,22 @@ absl::StatusOr<Scaffold> InitAscendCStudy(const SourceFolder& folder) {
   return draft.Finish("ascend-c", model);
 }
 
-absl::StatusOr<Scaffold> InitCommandStudy(const SourceFolder& folder) {
+absl::StatusOr<Scaffold> InitCommandStudy(const SourceFolder& folder, const InitTarget& target) {
   ASSIGN_OR_RETURN(const CppSource source, CppSource::Read(folder));
-  Draft draft(folder, source);
+  CppDraft draft(folder, source);
   CppSource::Tuned tuned;
   for (const Role& role : kAnyRoles) TuneRole(draft, role, tuned);
   if (tuned.empty()) {
     draft.AddParameter("block", PowersAround(16), 16);
     draft.ToDo("parameters and baseline: what to tune, and the values that it has now");
-  } else {
-    draft.Set("as_is", "yes");
+    draft.Set("placeholder", "yes");
   }
+  draft.Set("device_kind", target.device_kind);
   RedirectDevice(draft);
   RETURN_IF_ERROR(DraftBuild(draft));
   draft.ToDo("check: a command that fails on a wrong result");
   draft.ToDo("measure: a command that prints lines time_us=<number>");
-  return draft.Finish("command", "");
+  return draft.Finish("command", DefaultModel(target.device_kind));
 }
 
 }  // namespace tuner

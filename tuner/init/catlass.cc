@@ -6,7 +6,7 @@
 #include <array>
 
 #include "common/values/pairs.h"
-#include "tuner/init/draft.h"
+#include "tuner/init/cpp_draft.h"
 #include "tuner/init/kinds.h"
 
 namespace tuner {
@@ -50,7 +50,7 @@ struct Tile {
 
 class CatlassReader {
  public:
-  CatlassReader(Draft& draft, Code code) : draft_(draft), source_(draft.source()), code_(code) {}
+  CatlassReader(CppDraft& draft, Code code) : draft_(draft), source_(draft.source()), code_(code) {}
 
   absl::Status Read() {
     ASSIGN_OR_RETURN(const auto l1, ReadTiles(1, "tile_k"));
@@ -288,7 +288,7 @@ class CatlassReader {
     return true;
   }
 
-  Draft& draft_;
+  CppDraft& draft_;
   const CppSource& source_;
   // The file that holds the tiles.
   Code code_;
@@ -312,7 +312,7 @@ std::optional<fs::path> FindCheckout(fs::path folder) {
 }
 
 // The target of the example that holds the tiles, or empty if they are in no example.
-std::string ExampleTarget(const Draft& draft) {
+std::string ExampleTarget(const CppDraft& draft) {
   const std::vector<CodeMatch> tiles = draft.source().FindAll(TilePattern(1));
   if (tiles.empty()) return "";
   const fs::path file = draft.source().FileOf(tiles[0][0]).path;
@@ -325,7 +325,7 @@ std::string ExampleTarget(const Draft& draft) {
 
 bool HasCatlassTiles(const CppSource& source) { return !source.FindAll(TilePattern(1)).empty(); }
 
-absl::StatusOr<std::string> DraftCatlassSpace(Draft& draft) {
+absl::StatusOr<std::string> DraftCatlassSpace(CppDraft& draft) {
   std::vector<std::string> paths;
   Code code;
   for (const CppSource::File& file : draft.source().files()) {
@@ -350,9 +350,10 @@ absl::StatusOr<std::string> DraftCatlassSpace(Draft& draft) {
   return Contains(code, R"(Arch::Ascend950)") ? "Ascend950PR_9589" : "Ascend910B3";
 }
 
-absl::StatusOr<Scaffold> InitCatlassStudy(const SourceFolder& folder) {
+absl::StatusOr<Scaffold> InitCatlassStudy(const SourceFolder& folder,
+                                          const InitTarget& /*target*/) {
   ASSIGN_OR_RETURN(const CppSource source, CppSource::Read(folder));
-  Draft draft(folder, source);
+  CppDraft draft(folder, source);
   const std::string target = ExampleTarget(draft);
   const std::optional<fs::path> checkout = FindCheckout(folder.root());
   const bool is_example = checkout && !target.empty();

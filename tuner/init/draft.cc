@@ -1,160 +1,126 @@
 #include "tuner/init/draft.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 
-#include "common/files/install_folders.h"
 #include "common/values/pairs.h"
 
 namespace tuner {
 namespace {
 
-// Like LiteralPattern, but short where the text is broken over lines.
-std::string LoosePattern(Code text) {
-  std::string pattern;
-  for (const CodeMatch& piece : FindAll(R"((\s*\n\s*|[ \t]{2,})|.)", text)) {
-    pattern += piece[1].empty() ? LiteralPattern(piece[0]) : R"(\s+)";
-  }
-  return pattern;
+// With its indent and quotes, a line of the baseline then takes at most 100 columns.
+constexpr size_t kBaselineColumns = 86;
+
+template <typename Item>
+void AddOnce(std::vector<Item>& items, const Item& item) {
+  if (std::ranges::count(items, item) == 0) items.push_back(item);
 }
 
-struct BuildGuess {
-  std::string command;
-  // The file that says what is built, and a pattern for the program's name in it.
-  std::string file;
-  std::string program_pattern;
-  std::string program_folder;
-};
-
-std::optional<BuildGuess> GuessBuild(const SourceFolder& folder) {
-  const std::string output = R"(\s-o\s+([\w./-]*[\w-]{3})(?:\s|$))";
-  if (folder.Has("build.sh")) return BuildGuess{"bash build.sh", "build.sh", output, "./"};
-  if (folder.Has("CMakeLists.txt")) {
-    return BuildGuess{"cmake -S . -B build && cmake --build build", "CMakeLists.txt",
-                      R"(^\s*add_executable\(\s*([\w.-]+)\s)", "./build/"};
+std::vector<Fields> BaselineLines(const Values& baseline) {
+  std::vector<std::string> lines(1);
+  for (const auto& [name, value] : baseline) {
+    const std::string pair = FormatPairs({{name, value}});
+    if (!lines.back().empty()) {
+      lines.back() += ' ';
+      if (lines.back().size() + pair.size() > kBaselineColumns) lines.emplace_back();
+    }
+    lines.back() += pair;
   }
-  if (folder.Has("Makefile")) return BuildGuess{"make -B", "Makefile", R"(^(\w+):.*\.\w)", "./"};
-  return std::nullopt;
+  std::vector<Fields> items;
+  for (const std::string& line : lines) {
+    items.push_back({.texts = {{"pairs", line}, {"first", items.empty() ? "yes" : ""}}});
+  }
+  return items;
 }
 
 }  // namespace
 
-Draft::Draft(const SourceFolder& folder, const CppSource& source)
-    : folder_(folder), source_(source) {
-  Set("name", folder.StudyName());
+Draft::Draft(const std::string& study_name) { Set("name", study_name); }
+
+void Draft::Found(const std::string& place, const std::string& what) {
+  AddOnce(scaffold_.found, fmt::format("{}: {}", place, what));
 }
 
-void Draft::Found(Code site, const std::string& what) {
-  scaffold_.found.push_back(fmt::format("{}: {}", source_.Where(site), what));
+void Draft::Leave(const std::string& place, const std::string& name, const std::string& reason) {
+  AddOnce(scaffold_.left, {place, name, reason});
 }
 
-void Draft::ToDo(const std::string& what) {
-  if (std::ranges::count(scaffold_.to_do, what) == 0) scaffold_.to_do.push_back(what);
+void Draft::ToDo(const std::string& what) { AddOnce(scaffold_.to_do, what); }
+
+void Draft::BeginSite(const std::string& title) {
+  Append("sites", {.texts = {{"title", title}}, .lists = {{"entries", {}}}});
+}
+
+void Draft::AddToSite(const Fields& entry) {
+  if (fields_.lists["sites"].empty()) BeginSite("");
+  AddOnce(fields_.lists["sites"].back().lists["entries"], entry);
 }
 
 void Draft::AddParameter(const std::string& name, std::set<int64_t> values, int64_t now) {
-  values.insert(now);
-  Append("parameters", {.texts = {{"name", name}, {"ints", absl::StrJoin(values, ", ")}}});
+  AddChoice(name, {values.begin(), values.end()}, now);
+}
+
+void Draft::AddChoice(const std::string& name, std::vector<Value> values, const Value& now) {
+  AddOnce(values, now);
+  const bool texts = std::holds_alternative<std::string>(now);
+  if (!texts) std::ranges::sort(values);
+  Fields entry{.texts = {{"parameter", name},
+                         {"type", texts                               ? "strings"
+                                  : std::holds_alternative<bool>(now) ? "bools"
+                                                                      : "ints"},
+                         {"quoted", texts ? "yes" : ""}}};
+  std::vector<Fields>& items = entry.lists["values"];
+  for (const Value& value : values) {
+    items.push_back({.texts = {{"value", ToText(value)}, {"first", items.empty() ? "yes" : ""}}});
+  }
+  AddToSite(entry);
   SetBaseline(name, now);
 }
 
-absl::Status Draft::CopyShipped(const fs::path& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(FindInstallFolders().share / "configs" / path));
-  if (folder_.Read(path.filename()).value_or("") != text) AddFile(path.filename(), text);
-  return absl::OkStatus();
+void Draft::AddUnrollList(const std::string& name, const IntList& factors, int max_length,
+                          const IntList& now) {
+  AddToSite({.texts = {{"unroll_list", name},
+                       {"factors", absl::StrJoin(factors, ", ")},
+                       {"max_length", std::to_string(max_length)}}});
+  SetBaseline(name, now);
 }
 
-void Draft::Edit(const std::string& path, Code text, const std::string& pattern,
-                 const DraftEdit& edit) {
-  const size_t count = FindAll(pattern, text).size();
-  const Fields item{.texts = {{"file", path_prefix_ / path},
-                              {"pattern", pattern},
-                              {"replacement", edit.replacement},
-                              {"count", count == 1 ? "" : std::to_string(count)},
-                              {"when", edit.when},
-                              {"tuning_only", edit.tuning_only}}};
-  const std::vector<Fields>& edits = fields_.lists["edits"];
-  if (std::ranges::count(edits, item.texts, &Fields::texts) == 0) Append("edits", item);
+void Draft::Derive(const std::string& name, const std::string& expression, const std::string& why) {
+  AddToSite({.texts = {{"derived", name}, {"expression", expression}, {"why", why}}});
 }
 
-void Draft::EditAll(Code site, const std::string& pattern, const DraftEdit& edit) {
-  const CppSource::File& file = source_.FileOf(site);
-  Edit(file.path, file.text, pattern, edit);
+void Draft::Require(const std::string& expression, const std::string& why) {
+  AddToSite({.texts = {{"constraint", expression}, {"why", why}}});
 }
 
-void Draft::Replace(Code statement, Code part, DraftEdit edit) {
-  const CppSource::File& file = source_.FileOf(part);
-  const Code text = file.text;
-  const size_t start = statement.data() - file.code.data();
-  const size_t at = part.data() - file.code.data();
-  const size_t line = text.find_first_not_of(" \t", text.substr(0, start).rfind('\n') + 1);
-  // From the start of the line, which passes over copies in comments, unless another edit could
-  // change that.
-  const bool anchored = !Contains(text.substr(line, start - line), "[;,=(<]");
-  const size_t from = anchored ? line : start;
-  const std::string pattern = fmt::format(
-      "{}{}){}{}", anchored ? R"(^(\s*)" : "(", LoosePattern(text.substr(from, at - from)),
-      LoosePattern(text.substr(at, part.size())), absl::ascii_isalnum(part.back()) ? R"(\b)" : "");
-  edit.replacement.insert(0, R"(\1)");
-  EditAll(part, pattern, edit);
+void Draft::AddEdit(const std::string& path, const std::string& pattern, size_t count,
+                    const DraftEdit& edit) {
+  AddOnce(fields_.lists["changes"],
+          {.texts = {{"file", path},
+                     {"pattern", pattern},
+                     {"replacement", edit.replacement},
+                     {"count", count == 1 ? "" : std::to_string(count)},
+                     {"when", edit.when},
+                     {"tuning_only", edit.tuning_only},
+                     {"python", edit.python ? "yes" : ""},
+                     {"line", edit.line == 0 ? "" : std::to_string(edit.line)}}});
 }
 
-void Draft::Include(Code first_use, const std::string& header) {
-  const Code before(source_.FileOf(first_use).code.data(), first_use.begin());
-  // The last of the least conditional ones. Catlass's kernel header may be edited itself.
-  std::string pattern = R"(\A)";
-  int depth = 0;
-  int least_depth = std::numeric_limits<int>::max();
-  for (const CodeMatch& line :
-       FindAll(R"(^[ \t]*#[ \t]*(?:(if)|(endif)|include[ \t]*[<"].*[>"]))", before)) {
-    depth += line[2].empty() - line[1].empty();
-    if (!line[1].empty() || !line[2].empty() || Contains(line[0], "gemm/kernel/")) continue;
-    if (depth > least_depth) continue;
-    least_depth = depth;
-    pattern = "^" + LoosePattern(line[0]);
+absl::StatusOr<std::string> Draft::RenderStudy(const std::string& kind) const {
+  Fields fields = fields_;
+  fields.lists["baseline_lines"] = BaselineLines(baseline_);
+  fields.texts["has_edits"] = fields.lists["changes"].empty() ? "" : "yes";
+  if (std::vector<Fields>& sites = fields.lists["sites"]; !sites.empty()) {
+    for (Fields& site : sites) site.texts["first"] = &site == &sites.front() ? "yes" : "";
   }
-  const std::string include = LiteralReplacement("#include " + header);
-  EditAll(first_use, pattern,
-          {.replacement = pattern[0] == '^' ? "\\0\n" + include : include + "\n",
-           .tuning_only = "Declares what the tuning-only edits use."});
-}
-
-void Draft::SetSourceRoot(const fs::path& root) {
-  if (root == folder_.root()) return;
-  path_prefix_ = folder_.root().lexically_relative(root);
-  Set("source_dir", root.lexically_relative(folder_.root()));
+  return Render(kind, fields);
 }
 
 absl::StatusOr<Scaffold> Draft::Finish(const std::string& kind, const std::string& device_model) {
-  Set("baseline", FormatPairs(baseline_));
   scaffold_.device_model = device_model;
-  ASSIGN_OR_RETURN(scaffold_.files["config.pb"], Render(kind, fields_));
+  ASSIGN_OR_RETURN(scaffold_.files["config.pb"], RenderStudy(kind));
   return scaffold_;
-}
-
-absl::Status DraftBuild(Draft& draft) {
-  const std::vector<std::string> kernels = draft.folder().Files({".asc"});
-  std::string program;
-  if (const std::optional<BuildGuess> guess = GuessBuild(draft.folder())) {
-    ASSIGN_OR_RETURN(const std::string text, draft.folder().Read(guess->file));
-    const std::vector<CodeMatch> names = FindAll(guess->program_pattern, text);
-    if (!names.empty()) program = guess->program_folder + std::string(names.back()[1]);
-    draft.Set("build", guess->command);
-    draft.ToDo(fmt::format("build: `{}` is a guess; it must compile, and run nothing on the device",
-                           guess->command));
-  } else if (kernels.size() == 1) {
-    program = "./program";
-    draft.Set("build", fmt::format("bisheng {} -o program --npu-arch=dav-2201",
-                                   ShellWord("./" + kernels[0])));
-    draft.ToDo("build: it compiles for A2 and A3; Ascend950 takes --npu-arch=dav-3510");
-  } else {
-    draft.ToDo("build: the command that compiles your program");
-  }
-  draft.Set("program", program);
-  if (program.empty()) draft.ToDo("PROGRAM: the path of the program that the build makes");
-  return absl::OkStatus();
 }
 
 }  // namespace tuner

@@ -1,12 +1,13 @@
-// A study for C++ source while it is being put together, and the parts that several kinds share.
+// A study while it is being put together, for every kind. It alone turns parameters, rules and
+// edits into the study's text, through the partials `space`, `baseline` and `edits`.
 #pragma once
 
 #include <set>
 #include <string>
 #include <vector>
 
+#include "common/values/value.h"
 #include "tuner/init/scaffold.h"
-#include "tuner/scan/cpp_source.h"
 
 namespace tuner {
 
@@ -15,66 +16,57 @@ struct DraftEdit {
   std::string when;
   // Why the edit serves tuning alone, if it does.
   std::string tuning_only;
+  // Whether values are written as Python has them.
+  bool python = false;
+  // Of the file, for the reader. 0 if there is none to name.
+  int line = 0;
 };
 
 class Draft {
  public:
-  // Both must outlive the draft.
-  Draft(const SourceFolder& folder, const CppSource& source);
+  explicit Draft(const std::string& study_name);
 
-  const SourceFolder& folder() const { return folder_; }
-  const CppSource& source() const { return source_; }
   const Values& baseline() const { return baseline_; }
 
-  void Found(Code site, const std::string& what);
+  // What `init` says. `place` is "<file>:<line>". The same again is left out.
+  void Found(const std::string& place, const std::string& what);
+  // A constant that was seen and is not tuned.
+  void Leave(const std::string& place, const std::string& name, const std::string& reason);
   void ToDo(const std::string& what);
+
+  // Fields of the kind's own template.
   void Set(const std::string& field, const std::string& text) { fields_.texts[field] = text; }
   void Append(const std::string& list, const Fields& item) { fields_.lists[list].push_back(item); }
+
+  // Starts a paragraph of the space. Parameters and rules go to the last, in the order of the
+  // calls.
+  void BeginSite(const std::string& title);
   void SetBaseline(const std::string& name, const Value& value) { baseline_.Set(name, value); }
   // A parameter whose values are `values` and the one that it has now.
   void AddParameter(const std::string& name, std::set<int64_t> values, int64_t now);
+  // The same for ints, bools or texts, all of the type of `now`.
+  void AddChoice(const std::string& name, std::vector<Value> values, const Value& now);
+  void AddUnrollList(const std::string& name, const IntList& factors, int max_length,
+                     const IntList& now);
+  void Derive(const std::string& name, const std::string& expression, const std::string& why = "");
+  void Require(const std::string& expression, const std::string& why = "");
+
+  // An edit whose pattern has `count` matches. The same edit again is left out.
+  void AddEdit(const std::string& path, const std::string& pattern, size_t count,
+               const DraftEdit& edit);
   void AddFile(const std::string& path, const std::string& text) { scaffold_.files[path] = text; }
-  // Adds a copy of a file below configs/, unless the folder has one just like it.
-  absl::Status CopyShipped(const fs::path& path);
 
-  // Edits each match of `pattern`, as many as `text` has. The same edit again is left out.
-  void Edit(const std::string& path, Code text, const std::string& pattern, const DraftEdit& edit);
-  // The same, in the file that holds `site`.
-  void EditAll(Code site, const std::string& pattern, const DraftEdit& edit);
-  // Replaces `part`, which is told from its like by the text from the start of `statement` on.
-  void Replace(Code statement, Code part, DraftEdit edit);
-  // Puts a tuning-only #include line before `first_use`, among the file's own.
-  void Include(Code first_use, const std::string& header);
-
-  // Paths in the study are then relative to this folder, which holds the user's.
-  void SetSourceRoot(const fs::path& root);
-
-  // `kind` names the template.
+  // The study's text. `kind` names the template.
+  absl::StatusOr<std::string> RenderStudy(const std::string& kind) const;
+  // With that text as config.pb.
   absl::StatusOr<Scaffold> Finish(const std::string& kind, const std::string& device_model);
 
  private:
-  const SourceFolder& folder_;
-  const CppSource& source_;
-  fs::path path_prefix_;
+  void AddToSite(const Fields& entry);
+
   Scaffold scaffold_;
   Fields fields_;
   Values baseline_;
 };
-
-// The tiles, policy and swizzle of the one Catlass kernel, for catlass-space.mustache. Gives the
-// model to check the study on, or bad input if there is not exactly one such kernel.
-absl::StatusOr<std::string> DraftCatlassSpace(Draft& draft);
-bool HasCatlassTiles(const CppSource& source);
-
-// Block dims, tile lengths and buffer counts with their rules, for ascend-c-space.mustache. Gives
-// the model to check the study on, or bad input if there are none.
-absl::StatusOr<std::string> DraftAscendCSpace(Draft& draft);
-
-// Tuning-only edits to a program that calls ACL: it takes $TUNER_DEVICE, poisons its outputs, and
-// where it uses Catlass's golden functions rejects NaN and caches the reference.
-absl::Status DraftAclHooks(Draft& draft);
-
-// Sets `build` and `program` from the folder's build files, or lists them as still to do.
-absl::Status DraftBuild(Draft& draft);
 
 }  // namespace tuner

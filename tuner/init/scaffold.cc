@@ -66,6 +66,11 @@ absl::StatusOr<std::string> Render(const std::string& name, const Fields& fields
   return absl::StrReplaceAll(rendered, {{"\x01\n", ""}, {"\x01", ""}});
 }
 
+std::string DefaultModel(const std::string& device_kind) {
+  if (device_kind == "npu") return "Ascend910B3";
+  return device_kind == "gpu" ? "NVIDIA H200" : "";
+}
+
 std::string LiteralPattern(std::string_view text) {
   // RE2::QuoteMeta escapes spaces and commas too, and people have to read these patterns.
   constexpr std::string_view kSpecial = R"(\.+*?()|[]{}^$)";

@@ -12,11 +12,35 @@
 
 namespace tuner {
 
+// What the user has named.
+struct InitTarget {
+  // The functions or kernels to tune. Empty to let the kind choose.
+  std::vector<std::string> functions;
+  // "npu", "gpu" or "cpu". Empty to go by the code.
+  std::string device_kind;
+  // Empty unless the user named a model.
+  std::string device_model;
+};
+
+// The model on which a study for this kind of device is checked. Empty for this host's CPU.
+std::string DefaultModel(const std::string& device_kind);
+
+// A constant that was seen and is not tuned.
+struct LeftConstant {
+  // "<file>:<line>".
+  std::string place;
+  std::string name;
+  std::string reason;
+
+  bool operator==(const LeftConstant&) const = default;
+};
+
 struct Scaffold {
   // Content by path, relative to the folder. The study is "config.pb".
   std::map<std::string, std::string> files;
   // A line for each tuning site: "<file>:<line>: <what>".
   std::vector<std::string> found;
+  std::vector<LeftConstant> left;
   // A line for each thing that the user must still fill in or look over.
   std::vector<std::string> to_do;
   // The model on which the study is checked. Empty for this host's CPU.
@@ -27,6 +51,8 @@ struct Scaffold {
 struct Fields {
   std::map<std::string, std::string> texts;
   std::map<std::string, std::vector<Fields>> lists;
+
+  bool operator==(const Fields&) const = default;
 };
 
 // Fills in resources/init/<name>.mustache, whose partials are the other files there. `{{field}}` is

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "common/values/pairs.h"
-#include "tuner/init/draft.h"
+#include "tuner/init/cpp_draft.h"
 #include "tuner/init/kinds.h"
 
 namespace tuner {
@@ -15,7 +15,7 @@ bool IsNearerTheRoot(const std::string& a, const std::string& b) {
 }
 
 // The name that Python imports the extension by.
-std::string FindModule(Draft& draft, const fs::path& project) {
+std::string FindModule(CppDraft& draft, const fs::path& project) {
   std::vector<std::string> packages = draft.folder().AllFiles({"/__init__.py"});
   std::erase_if(packages, [&](const std::string& path) {
     return !path.starts_with(project.native()) || Contains(path, R"((\A|/)(tests?|build)/)");
@@ -33,7 +33,7 @@ std::string FindModule(Draft& draft, const fs::path& project) {
 }
 
 // Gives the folder of setup.py, with a slash after it unless it is the root.
-std::string DraftWheel(Draft& draft) {
+std::string DraftWheel(CppDraft& draft) {
   const std::vector<std::string> files = draft.folder().AllFiles({"setup.py", "pyproject.toml"});
   if (files.empty()) {
     draft.ToDo("build: there is no setup.py or pyproject.toml; name what pip is to install");
@@ -51,7 +51,7 @@ std::string DraftWheel(Draft& draft) {
 }
 
 // Gives the operator's name, if the file of cases tells it.
-std::string DraftCases(Draft& draft) {
+std::string DraftCases(CppDraft& draft) {
   std::vector<std::string> files = draft.folder().Files({kCasesEnding});
   if (files.empty()) files = draft.folder().AllFiles({kCasesEnding});
   if (files.empty()) {
@@ -64,7 +64,7 @@ std::string DraftCases(Draft& draft) {
   return name.substr(0, name.size() - kCasesEnding.size());
 }
 
-absl::Status DraftTests(Draft& draft, const std::string& operation) {
+absl::Status DraftTests(CppDraft& draft, const std::string& operation) {
   std::vector<std::string> tests = draft.folder().AllFiles({".py"});
   std::erase_if(tests,
                 [](auto& path) { return !Contains(path, R"((\A|/)test_[^/]*\z|_test\.py\z)"); });
@@ -90,7 +90,7 @@ absl::Status DraftTests(Draft& draft, const std::string& operation) {
   return absl::OkStatus();
 }
 
-absl::Status DraftTimedFunction(Draft& draft, const std::string& module, std::string operation) {
+absl::Status DraftTimedFunction(CppDraft& draft, const std::string& module, std::string operation) {
   if (!IsIdentifier(operation)) operation = "my_operator";
   const auto libraries = draft.source().FindAll(R"(\bTORCH_LIBRARY(?:_FRAGMENT)?\(\s*(\w+))");
   const std::string scope =
@@ -107,9 +107,10 @@ absl::Status DraftTimedFunction(Draft& draft, const std::string& module, std::st
 
 }  // namespace
 
-absl::StatusOr<Scaffold> InitTorchExtensionStudy(const SourceFolder& folder) {
+absl::StatusOr<Scaffold> InitTorchExtensionStudy(const SourceFolder& folder,
+                                                 const InitTarget& /*target*/) {
   ASSIGN_OR_RETURN(const CppSource source, CppSource::Read(folder));
-  Draft draft(folder, source);
+  CppDraft draft(folder, source);
   const bool catlass = HasCatlassTiles(source);
   ASSIGN_OR_RETURN(const std::string model,
                    (catlass ? DraftCatlassSpace : DraftAscendCSpace)(draft));

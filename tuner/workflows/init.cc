@@ -1,3 +1,5 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <fcntl.h>
 #include "common/values/wire.h"
 #include "tuner/init/kinds.h"
@@ -6,18 +8,37 @@
 namespace tuner {
 namespace {
 
-using Kind = absl::StatusOr<Scaffold> (*)(const SourceFolder&);
+struct Kind {
+  absl::StatusOr<Scaffold> (*draft)(const SourceFolder&, const InitTarget&);
+  // The kinds of device that its kernels run on.
+  std::vector<std::string> device_kinds;
+};
 
 const std::map<std::string, Kind>& Kinds() {
   static const std::map<std::string, Kind> kinds = {
-      {"ascend-c", InitAscendCStudy},
-      {"catlass", InitCatlassStudy},
-      {"command", InitCommandStudy},
-      {"pypto", InitPyptoStudy},
-      {"torch-extension", InitTorchExtensionStudy},
-      {"triton", InitTritonStudy},
+      {"ascend-c", {InitAscendCStudy, {"npu"}}},
+      {"catlass", {InitCatlassStudy, {"npu"}}},
+      {"command", {InitCommandStudy, {"npu", "gpu", "cpu"}}},
+      {"pypto", {InitPyptoStudy, {"npu"}}},
+      {"torch-extension", {InitTorchExtensionStudy, {"npu"}}},
+      {"triton", {InitTritonStudy, {"npu", "gpu", "cpu"}}},
   };
   return kinds;
+}
+
+absl::StatusOr<InitTarget> TargetOf(const Context& context, const InitOptions& options) {
+  InitTarget target{.functions = options.functions};
+  if (options.device.empty()) return target;
+  target.device_kind = absl::AsciiStrToLower(options.device);
+  if (target.device_kind != "npu" && target.device_kind != "gpu" && target.device_kind != "cpu") {
+    ASSIGN_OR_RETURN(const v1::Device device, DescribeDevice(context, "", options.device));
+    target.device_kind = device.kind();
+    target.device_model = device.model();
+  }
+  const std::vector<std::string>& allowed = Kinds().at(options.kind).device_kinds;
+  if (std::ranges::count(allowed, target.device_kind) > 0) return target;
+  return BadInput("--device {}: `tuner init {}` writes studies for the {} alone", options.device,
+                  options.kind, absl::StrJoin(allowed, " or "));
 }
 
 // Writes all of the files, or none if one is there already.
@@ -60,12 +81,14 @@ std::vector<std::string> InitKinds() {
 }
 
 absl::StatusOr<InitSummary> Init(const Context& context, const InitOptions& options) {
+  ASSIGN_OR_RETURN(const InitTarget target, TargetOf(context, options));
   ASSIGN_OR_RETURN(const SourceFolder folder, SourceFolder::Open(options.folder, options.only));
   const auto path_of = [&](const fs::path& name) {
     return (options.folder / name).lexically_normal();
   };
   InitSummary summary{.study_file = path_of("config.pb")};
-  ASSIGN_OR_RETURN(summary.scaffold, Kinds().at(options.kind)(folder));
+  ASSIGN_OR_RETURN(summary.scaffold, Kinds().at(options.kind).draft(folder, target));
+  if (!target.device_model.empty()) summary.scaffold.device_model = target.device_model;
   RETURN_IF_ERROR(WriteNew(options.folder, summary.scaffold));
   for (const auto& [name, content] : summary.scaffold.files)
     summary.written.push_back(path_of(name));

@@ -15,6 +15,9 @@ struct InitOptions {
   std::string folder = ".";
   // Tuning sites are looked for in these files and folders alone, if there are any.
   std::vector<std::string> only;
+  std::vector<std::string> functions;
+  // A model, or "npu", "gpu" or "cpu".
+  std::string device;
 };
 struct InitSummary {
   Scaffold scaffold;

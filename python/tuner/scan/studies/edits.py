@@ -21,10 +21,11 @@ class Change:
     start: int
     end: int
     text: str
-    tuning_only: bool = False
+    # Why the change serves tuning alone, if it does.
+    tuning_only: str = ""
 
 
-def replace(node: Node, text: str, *, tuning_only: bool = False) -> Change:
+def replace(node: Node, text: str, *, tuning_only: str = "") -> Change:
     return Change(_site_of(node), node.start, node.end, text, tuning_only)
 
 
@@ -100,7 +101,7 @@ def _edit(file: File, group: list[Change], added: str) -> dict[str, object]:
         pattern += r"\b"
     return {
         "file": file.path,
-        "line": str(first.site.line),
+        "line": first.site.line,
         "pattern": pattern,
         "replacement": replacement,
         "tuning_only": first.tuning_only,

@@ -11,7 +11,7 @@ from typing import Any
 
 from tuner.scan.reading.files import File, Node
 from tuner.scan.reading.names import Names
-from tuner.scan.studies.draft import Scaffold, spell
+from tuner.scan.studies.findings import Findings, spell
 
 REFERENCE = re.compile(r"(^|_)(ref|reference|golden|naive|torch)(_|$)")
 
@@ -30,7 +30,7 @@ def free_path(files: list[File]) -> str:
     return "tune_kernel.py" if any(file.path == "tune.py" for file in files) else "tune.py"
 
 
-def case_of(file: File, names: Names, scaffold: Scaffold) -> str:
+def case_of(file: File, names: Names, findings: Findings) -> str:
     """The pairs that the defaults of `inputs` make."""
     inputs = top_functions(file).get("inputs")
     pairs = []
@@ -40,7 +40,7 @@ def case_of(file: File, names: Names, scaffold: Scaffold) -> str:
         if isinstance(value := names.value(default), (int, float, str)):
             pairs.append(f"{parameter.name}={shlex.quote(spell(value))}")
         elif default is None:
-            scaffold.to_do.append(f"cases: give {parameter.name}, which {parameter.place} takes")
+            findings.to_do.append(f"cases: give {parameter.name}, which {parameter.place} takes")
     return " ".join(pairs)
 
 
@@ -56,7 +56,7 @@ def import_fields(file: File, files: list[File]) -> dict[str, Any]:
     }
 
 
-def skeleton(path: str, function: Node, files: list[File], scaffold: Scaffold) -> dict[str, Any]:
+def skeleton(path: str, function: Node, files: list[File], findings: Findings) -> dict[str, Any]:
     """The fields of a file that runs `function`. Says what is left to do."""
     own = top_functions(function.file)
     parameters = function.parameters() if function in own.values() else {}
@@ -71,15 +71,15 @@ def skeleton(path: str, function: Node, files: list[File], scaffold: Scaffold) -
     ]
     callable_here = function in own.values() and not function.name.startswith(("test", "main"))
     if not callable_here:
-        scaffold.to_do.append(f"{path}: run: a function that calls the code at {function.place}")
-    scaffold.to_do.append(f"{path}: inputs: make the arguments")
+        findings.to_do.append(f"{path}: run: a function that calls the code at {function.place}")
+    findings.to_do.append(f"{path}: inputs: make the arguments")
     if references:
-        scaffold.to_do.append(f"{path}: reference: see that {references[0]} is the right one")
+        findings.to_do.append(f"{path}: reference: see that {references[0]} is the right one")
     else:
-        scaffold.to_do.append(f"{path}: reference: compute the right result with PyTorch")
+        findings.to_do.append(f"{path}: reference: compute the right result with PyTorch")
     body = function.file.root.children("body")
     if loose := [node for node in body if isinstance(node.tree, ast.Expr) and node.walk(ast.Call)]:
-        scaffold.to_do.append(f"{loose[0].place}: this runs on import, and so in every trial")
+        findings.to_do.append(f"{loose[0].place}: this runs on import, and so in every trial")
     return {
         **import_fields(function.file, files),
         "function": function.name if callable_here else "",

@@ -8,8 +8,8 @@ from typing import Any
 from tuner.scan.reading.files import Node
 from tuner.scan.reading.names import is_size
 from tuner.scan.sites.pypto_sites import Kernel, LoopSite, PyptoSites, is_dict
-from tuner.scan.studies.draft import Draft, powers_of_two, spell
 from tuner.scan.studies.edits import add_entries, replace
+from tuner.scan.studies.findings import Space, powers_of_two
 
 # Options that every kernel gets, each with PyPTO's default first. -1 stands for all subgraphs.
 OFFERED: dict[str, dict[str, list[Any]]] = {
@@ -36,59 +36,58 @@ IF_SET: dict[str, list[Any]] = {
 MERGE_COUNTS = [1, 2, 4, 8, 16]
 
 
-def add_loop(draft: Draft, sites: PyptoSites, site: LoopSite, name: str) -> None:
+def add_loop(space: Space, sites: PyptoSites, site: LoopSite, name: str) -> None:
     if not site.innermost and (site.call.last_name == "loop" or not site.unroll_list):
         if site.unroll_list:
-            draft.leave(site.call, "only the innermost loop's unroll_list takes effect")
+            space.leave(site.call, "the unroll_list", "only the innermost loop's takes effect")
         return
     given = sites.names.value(site.unroll_list) if site.unroll_list else [1]
     if site.call.unpacks() or not isinstance(given, list) or not all(map(is_size, given)):
-        draft.leave(site.call, "the unroll_list: no constant")
+        space.leave(site.call, "the unroll_list", "no constant")
         return
     now = sorted({*given, 1}, reverse=True)
-    if not draft.begin(site.call, f"{name}, the unroll_list {now}"):
+    if not space.begin(site.call, f"{name}, the unroll_list {now}"):
         return
     factors = sorted({*now[:-1], *powers_of_two(2, max(8, 2 * now[0]))}, reverse=True)
-    values = f"unroll_list {{ factors: {factors} max_length: {max(3, len(now))} }}"
-    value = f"${{{draft.declare(name, spell(now), values)}}}"
+    value = f"${{{space.unroll_list(name, now, factors, max(3, len(now)))}}}"
     if site.unroll_list:
-        draft.changes.append(replace(site.unroll_list, value))
+        space.changes.append(replace(site.unroll_list, value))
     else:
-        draft.changes.append(add_entries(site.call, {"unroll_list": value}))
+        space.changes.append(add_entries(site.call, {"unroll_list": value}))
 
 
-def add_cache_policies(draft: Draft, sites: PyptoSites) -> None:
+def add_cache_policies(space: Space, sites: PyptoSites) -> None:
     for call in sites.cache_policies():
         policy, switch = call.argument(0, "policy"), call.argument(1, "value")
         now = sites.names.value(switch)
         if not policy or not switch or not isinstance(now, bool):
-            draft.leave(call, "the cache policy: no constant")
+            space.leave(call, "the cache policy", "no constant")
             continue
         tensor = call.name.split(".")[-2]
-        if draft.begin(call, f"the cache policy {policy.last_name} of {tensor}"):
-            name = draft.parameter(f"{tensor}_{policy.last_name.lower()}", now, [False, True])
-            draft.changes.append(replace(switch, f"${{{name}}}"))
+        if space.begin(call, f"the cache policy {policy.last_name} of {tensor}"):
+            name = space.parameter(f"{tensor}_{policy.last_name.lower()}", now, [False, True])
+            space.changes.append(replace(switch, f"${{{name}}}"))
 
 
-def add_options(draft: Draft, sites: PyptoSites, group: str) -> None:
+def add_options(space: Space, sites: PyptoSites, group: str) -> None:
     """`group` is a key of OFFERED."""
     holders = sites.options(group)
     for holder in holders:
         for option, node in holder.entries().items():
             if option in OFFERED["pass_options"]:
-                _add_merge_setting(draft, sites, str(option), node)
+                _add_merge_setting(space, sites, str(option), node)
             elif values := {**OFFERED[group], **IF_SET}.get(str(option)):
-                _add_choice(draft, sites, str(option), node, values)
-    _offer_options(draft, sites, group, holders)
+                _add_choice(space, sites, str(option), node, values)
+    _offer_options(space, sites, group, holders)
 
 
-def _offer_options(draft: Draft, sites: PyptoSites, group: str, holders: list[Node]) -> None:
+def _offer_options(space: Space, sites: PyptoSites, group: str, holders: list[Node]) -> None:
     own: dict[Node, Kernel] = {}
     for kernel in sites.kernels:
         if found := _dict_of(kernel, sites, group):
             own.setdefault(found, kernel)
         else:
-            draft.leave(kernel.decorator, f"{group}: no constant")
+            space.leave(kernel.decorator, group, "no constant")
     # An option in a decorator would clash with one that is set elsewhere.
     elsewhere = {key for one in holders if one not in own for key in one.entries()}
     applies = {kind: sites.named(f"pypto.set_{kind}_tile_shapes") for kind in ("cube", "vec")}
@@ -100,16 +99,16 @@ def _offer_options(draft: Draft, sites: PyptoSites, group: str, holders: list[No
             if option not in {*elsewhere, *holder.entries()}
             and applies.get(option.partition("_")[0], True)
         }
-        if not absent or not draft.begin(decorator, f"{group} for {kernel.function.name}"):
+        if not absent or not space.begin(decorator, f"{group} for {kernel.function.name}"):
             continue
         entries = {
-            option: f"${{{draft.parameter(_short(option), values[0], values)}}}"
+            option: f"${{{space.parameter(_short(option), values[0], values)}}}"
             for option, values in absent.items()
         }
         if holder == decorator:
             display = ", ".join(f'"{option}": {value}' for option, value in entries.items())
             entries = {group: f"{{{display}}}"}
-        draft.changes.append(add_entries(holder, entries))
+        space.changes.append(add_entries(holder, entries))
 
 
 def _dict_of(kernel: Kernel, sites: PyptoSites, group: str) -> Node | None:
@@ -126,31 +125,31 @@ def _short(option: str) -> str:
 
 
 def _add_choice(
-    draft: Draft, sites: PyptoSites, option: str, node: Node, values: list[Any]
+    space: Space, sites: PyptoSites, option: str, node: Node, values: list[Any]
 ) -> None:
     now = sites.names.value(node)
     if type(now) is not type(values[0]):
-        draft.leave(node, f"{option}: no constant")
-    elif draft.begin(node, f"{option} {now!r}"):
-        value = f"${{{draft.parameter(option, now, values)}}}"
-        draft.changes.append(replace(node, f'"{value}"' if isinstance(now, str) else value))
+        space.leave(node, option, "no constant")
+    elif space.begin(node, f"{option} {now!r}"):
+        value = f"${{{space.parameter(option, now, values)}}}"
+        space.changes.append(replace(node, f'"{value}"' if isinstance(now, str) else value))
 
 
-def _add_merge_setting(draft: Draft, sites: PyptoSites, option: str, node: Node) -> None:
+def _add_merge_setting(space: Space, sites: PyptoSites, option: str, node: Node) -> None:
     setting = sites.names.source(node)
     if not isinstance(setting.tree, ast.Dict):
-        draft.leave(node, f"{option}: no constant")
-    elif not setting.tree.keys and draft.begin(node, f"{option} {{}}"):
-        name = draft.parameter(_short(option), "{}", OFFERED["pass_options"][option])
-        draft.changes.append(replace(node, f"${{{name}}}"))
+        space.leave(node, option, "no constant")
+    elif not setting.tree.keys and space.begin(node, f"{option} {{}}"):
+        name = space.parameter(_short(option), "{}", OFFERED["pass_options"][option])
+        space.changes.append(replace(node, f"${{{name}}}"))
     for key, entry in setting.entries().items():
         # A count may come with a side, as in (4, "left"). The key -2 is a switch, and no count.
         count = next(iter(entry.children("elts")), entry)
         now = sites.names.size(count)
         taken = any(
-            one.site.file is count.file and one.start == count.start for one in draft.changes
+            one.site.file is count.file and one.start == count.start for one in space.changes
         )
-        if now and key != -2 and not taken and draft.begin(count, f"{option} {{{key!r}: {now}}}"):
+        if now and key != -2 and not taken and space.begin(count, f"{option} {{{key!r}: {now}}}"):
             suffix = "" if key in (-1, "DEFAULT") else f"_{key}"
-            name = draft.parameter(_short(option) + suffix, now, MERGE_COUNTS)
-            draft.changes.append(replace(count, f"${{{name}}}"))
+            name = space.parameter(_short(option) + suffix, now, MERGE_COUNTS)
+            space.changes.append(replace(count, f"${{{name}}}"))

@@ -12,8 +12,8 @@ from tuner.scan.reading.files import File, Node, import_closures
 from tuner.scan.reading.names import Names
 from tuner.scan.sites.pypto_sites import PyptoSites, uses_pypto
 from tuner.scan.studies import harness_file
-from tuner.scan.studies.draft import Draft, NothingToTune, Scaffold, round_about
 from tuner.scan.studies.edits import replace
+from tuner.scan.studies.findings import Findings, NothingToTune, Request, Space, round_about
 from tuner.scan.studies.pypto_options import add_cache_policies, add_loop, add_options
 from tuner.scan.studies.pypto_tiles import Tiles
 
@@ -75,51 +75,53 @@ def _find_program(files: list[File], chosen: list[File]) -> Program:
     raise NothingToTune("no function under @pypto.frontend.jit was found")
 
 
-def _add_blocks(draft: Draft, sites: PyptoSites) -> dict[Node, str]:
+def _add_blocks(space: Space, sites: PyptoSites) -> dict[Node, str]:
     blocks = {}
     for literal, label in sites.blocks().items():
         now = sites.names.value(literal)
-        if draft.begin(literal, f"the block size {label}, now {now}"):
+        if space.begin(literal, f"the block size {label}, now {now}"):
             name = label.lower() if "block" in label.lower() else f"block_{label.lower()}"
-            blocks[literal] = draft.parameter(name, now, round_about(now))
-            draft.changes.append(replace(literal, f"${{{blocks[literal]}}}"))
+            blocks[literal] = space.parameter(name, now, round_about(now))
+            space.changes.append(replace(literal, f"${{{blocks[literal]}}}"))
     return blocks
 
 
-def _kernel_draft(scaffold: Scaffold, sites: PyptoSites) -> Draft:
-    draft = Draft(scaffold)
-    tiles = Tiles(draft, sites.names, _add_blocks(draft, sites))
+def _kernel_space(findings: Findings, sites: PyptoSites) -> Space:
+    space = Space(findings)
+    tiles = Tiles(space, sites.names, _add_blocks(space, sites))
     for number, cube in enumerate(sites.cubes(), 1):
         tiles.add_cube(cube, f"cube{number}")
     for number, loop in enumerate(sites.loops(), 1):
-        add_loop(draft, sites, loop, f"unroll{number}")
-    add_options(draft, sites, "pass_options")
-    add_cache_policies(draft, sites)
+        add_loop(space, sites, loop, f"unroll{number}")
+    add_options(space, sites, "pass_options")
+    add_cache_policies(space, sites)
     for number, vector in enumerate(sites.vectors(), 1):
         tiles.add_vector(vector, f"vec{number}")
-    return draft
+    return space
 
 
-def _script_fields(program: Program, scaffold: Scaffold) -> dict[str, Any]:
+def _script_fields(program: Program, findings: Findings) -> dict[str, Any]:
     file = program.file
     path = shlex.quote(f"./{file.path}" if file.path.startswith("-") else file.path)
     command = f"-m pytest -xsq -p no:cacheprovider {path}" if program.kind == "pytest" else path
     flag = re.search(r"""add_argument\(\s*['"](--run[-_]mode)['"]""", file.text)
     if flag and program.kind == "script":
         command += f" {flag[1]} npu"
-    scaffold.found.append(f"{file.path}: checks and is timed as `{command}`")
+    findings.found.append(f"{file.path}: checks and is timed as `{command}`")
     marked = "[PRECISION_PASS]" in file.text
     if not re.search(FAILS_IF_WRONG, file.text):
-        scaffold.to_do.append(f"check: see that {file.path} exits with other than 0 when wrong")
+        findings.to_do.append(f"check: see that {file.path} exits with other than 0 when wrong")
     if len(program.sites.kernels) > 1:
-        scaffold.to_do.append(
+        findings.to_do.append(
             f"check and measure: {file.path} reaches {len(program.sites.kernels)} kernels, and a "
             "swimlane is of one; add the arguments that choose it, and drop the others' sites"
         )
     return {"script": command, "marked": marked}
 
 
-def write_pypto(name: str, files: list[File], chosen: list[File], scaffold: Scaffold) -> None:
+def write_pypto(
+    request: Request, files: list[File], chosen: list[File], findings: Findings
+) -> None:
     program = _find_program(files, chosen)
     sites = program.sites
     others = [
@@ -128,33 +130,33 @@ def write_pypto(name: str, files: list[File], chosen: list[File], scaffold: Scaf
         if file not in sites.names.files and "_tile_shapes(" in file.text and uses_pypto(file)
     ]
     if others:
-        scaffold.to_do.append(
+        findings.to_do.append(
             f"not tuned, since {program.file.path} does not import them; choose with --only: "
             + ", ".join(others)
         )
-    kernel, runtime = _kernel_draft(scaffold, sites), Draft(scaffold)
+    kernel, runtime = _kernel_space(findings, sites), Space(findings)
     add_options(runtime, sites, "runtime_options")
     if not kernel.baseline:
         raise NothingToTune(f"{program.file.path} reaches no tuning site whose value is a constant")
 
     path, case = program.file.path, ""
-    script = _script_fields(program, scaffold) if program.kind in ("script", "pytest") else {}
+    script = _script_fields(program, findings) if program.kind in ("script", "pytest") else {}
     if program.kind == "harness":
-        case = harness_file.case_of(program.file, sites.names, scaffold)
+        case = harness_file.case_of(program.file, sites.names, findings)
     elif runtime.baseline or not script:
         path = harness_file.free_path(files)
         if script:
-            scaffold.to_do.append(f"{path} serves runtime.pb alone; config.pb runs without it")
-        fields = harness_file.skeleton(path, sites.kernels[0].function, files, scaffold)
-        scaffold.add_file(path, "harness-file", fields)
+            findings.to_do.append(f"{path} serves runtime.pb alone; config.pb runs without it")
+        fields = harness_file.skeleton(path, sites.kernels[0].function, files, findings)
+        findings.add_file(path, "harness-file", fields)
         # The study that does not use it keeps its results while it is filled in.
         script = {**script, "unused": path} if script else {}
 
-    def add_study(file: str, draft: Draft, **fields: object) -> None:
-        draft.redirect_devices(sites.names)
-        fields.update(draft.fields(), harness_file=shlex.quote(path), case=case)
-        scaffold.add_file(file, "pypto", fields)
+    def add_study(file: str, name: str, space: Space, **fields: object) -> None:
+        space.redirect_devices(sites.names)
+        fields.update(harness_file=shlex.quote(path), case=case)
+        findings.add_study(file, "pypto", name, space, **fields)
 
-    add_study("config.pb", kernel, name=name, swimlane=True, **script)
+    add_study("config.pb", request.name, kernel, swimlane=True, **script)
     if runtime.baseline:
-        add_study("runtime.pb", runtime, name=f"{name}-runtime")
+        add_study("runtime.pb", f"{request.name}-runtime", runtime)

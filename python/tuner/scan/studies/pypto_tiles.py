@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from tuner.scan.reading.files import Node
 from tuner.scan.reading.names import Names, is_size
 from tuner.scan.sites.pypto_sites import CubeSite, VectorSite
-from tuner.scan.studies.draft import Draft, powers_of_two, round_about
 from tuner.scan.studies.edits import add_entries, replace
+from tuner.scan.studies.findings import Space, powers_of_two, round_about
 
 # The least and the most that is tried, in L0 and in L1.
 CUBE_RANGES = {
@@ -41,8 +41,8 @@ def bytes_of(element_type: str | None) -> int | None:
 
 
 class Tiles:
-    def __init__(self, draft: Draft, names: Names, blocks: dict[Node, str]) -> None:
-        self.draft = draft
+    def __init__(self, space: Space, names: Names, blocks: dict[Node, str]) -> None:
+        self.space = space
         self.names = names
         self.blocks = blocks
 
@@ -69,10 +69,10 @@ class Tiles:
     def _write(self, whole: Node | None, extents: list[Extent], form: str) -> None:
         values = [f"${{{extent.term}}}" for extent in extents]
         if whole and not any(extent.node or extent.block for extent in extents):
-            self.draft.changes.append(replace(whole, form.format(", ".join(values))))
+            self.space.changes.append(replace(whole, form.format(", ".join(values))))
         for extent, value in zip(extents, values):
             if extent.node and extent.now:
-                self.draft.changes.append(replace(extent.node, value))
+                self.space.changes.append(replace(extent.node, value))
 
     def add_cube(self, site: CubeSite, name: str) -> None:
         axes = {axis: self._list(node) for axis, node in site.axes.items()}
@@ -82,17 +82,17 @@ class Tiles:
             if len(extents) == 2 or (axis, len(extents)) == ("k", 3)
         }
         if unknown := [axis for axis in site.axes if axis not in axes]:
-            self.draft.leave(site.call, f"the cube tile's {', '.join(unknown)}: no constant")
+            self.space.leave(site.call, f"the cube tile's {', '.join(unknown)}", "no constant")
         if all(extent.block for extents in axes.values() for extent in extents):
             return
         now = [str([one.now for one in axes[axis]]) if axis in axes else "?" for axis in "mkn"]
-        if not self.draft.begin(site.call, f"{name}, the cube tile {', '.join(now)}"):
+        if not self.space.begin(site.call, f"{name}, the cube tile {', '.join(now)}"):
             return
         for axis, extents in axes.items():
             for level, (extent, suffix) in enumerate(zip(extents, ("0", "1", "1b"))):
                 low, high = CUBE_RANGES[axis][min(level, 1)]
                 values = powers_of_two(min(low, extent.now or low), high)
-                extent.term = extent.block or self.draft.parameter(
+                extent.term = extent.block or self.space.parameter(
                     f"{name}_{axis}{suffix}", extent.now, values
                 )
             self._write(site.axes[axis], extents, "[{}]")
@@ -108,13 +108,13 @@ class Tiles:
         known = site.matmuls and all(one.output_type for one in site.matmuls)
         if now is not True and (now is not False or forbidden or not known):
             return
-        split = self.draft.parameter(f"{name}_split_k", now, [False, True])
+        split = self.space.parameter(f"{name}_split_k", now, [False, True])
         if site.split_k:
-            self.draft.changes.append(replace(site.split_k, f"${{{split}}}"))
+            self.space.changes.append(replace(site.split_k, f"${{{split}}}"))
         else:
-            self.draft.changes.append(add_entries(site.call, {"enable_split_k": f"${{{split}}}"}))
+            self.space.changes.append(add_entries(site.call, {"enable_split_k": f"${{{split}}}"}))
         if forbidden:
-            self.draft.require(f"not {split}", "needs a plain FP32 or INT32 result")
+            self.space.require(f"not {split}", "needs a plain FP32 or INT32 result")
 
     def _operand_bytes(self, site: CubeSite, name: str) -> str:
         sizes = [
@@ -122,14 +122,14 @@ class Tiles:
             for one in site.matmuls
         ]
         if size := max(filter(None, sizes), default=None):
-            return self.draft.derive(f"{name}_bytes", size, "of an operand's element")
-        self.draft.scaffold.to_do.append(
+            return self.space.derive(f"{name}_bytes", size, "of an operand's element")
+        self.space.findings.to_do.append(
             f"{site.call.place}: the operands' type was not found; see that {name}_bytes is right"
         )
-        return self.draft.derive(f"{name}_bytes", 2, "of an operand's element. TODO: a guess")
+        return self.space.derive(f"{name}_bytes", 2, "of an operand's element. TODO: a guess")
 
     def _cube_rules(self, site: CubeSite, axes: dict[str, list[Extent]], size: str) -> None:
-        require = self.draft.require
+        require = self.space.require
         # An axis that is not known takes at least 16 elements.
         m, k, n = ([one.term for one in axes.get(axis, [])] or ["16", "16"] for axis in "mkn")
         for inner, *outers in (m, k, n):
@@ -143,7 +143,7 @@ class Tiles:
             require(f"{m[0]} % 16 == 0", "A is NZ")
         if any(one.scaled for one in site.matmuls):
             require(f"{k[0]} % 64 == 0", "scaled_mm")
-        unit = self.draft.derive(
+        unit = self.space.derive(
             size.replace("_bytes", "_unit"), f"max(16, 32 // {size})", "tiles are padded to this"
         )
         m0, m1, k0, ka, kb, n0, n1 = (
@@ -172,15 +172,15 @@ class Tiles:
             extents = [self._extent(argument) for argument in arguments]
         if not any(extent.now and not extent.block for extent in extents):
             if not any(extent.block for extent in extents):
-                self.draft.leave(site.call, "the vector tile: no constant")
+                self.space.leave(site.call, "the vector tile", "no constant")
             return
         now = ", ".join(str(extent.now or "?") for extent in extents)
-        if not self.draft.begin(site.call, f"{name}, the vector tile {now}"):
+        if not self.space.begin(site.call, f"{name}, the vector tile {now}"):
             return
         for axis, extent in enumerate(extents):
             if extent.now and not extent.block:
                 values = round_about(extent.now)
-                extent.term = self.draft.parameter(f"{name}_{axis}", extent.now, values)
+                extent.term = self.space.parameter(f"{name}_{axis}", extent.now, values)
         self._write(whole, extents, "{}")
         self._vector_rules(site, extents, name)
 
@@ -189,14 +189,14 @@ class Tiles:
         known = bytes_of(site.element_type)
         count = known or (2 if last % 16 == 0 else 4)
         comment = "of an element" if known else "of an element; a guess"
-        size = self.draft.derive(f"{name}_bytes", count, comment)
+        size = self.space.derive(f"{name}_bytes", count, comment)
         # Working code shows where a rule does not bind: PyPTO has only some operations check the
         # last axis, and clips a tile to its tensor.
         if extents[-1].term and (site.reduces or last * count % 32 == 0):
-            self.draft.require(f"{extents[-1].term} * {size} % 32 == 0", "aligned")
+            self.space.require(f"{extents[-1].term} * {size} % 32 == 0", "aligned")
         elements = math.prod(extent.now or 1 for extent in extents)
         product = " * ".join(extent.term for extent in extents if extent.term)
-        self.draft.require(
+        self.space.require(
             f"2 * {product} * {size} <= hw.ub_bytes or {product} <= {elements}",
             "an input and an output",
         )

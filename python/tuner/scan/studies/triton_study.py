@@ -11,15 +11,16 @@ from tuner.scan.reading.files import File, Node, import_closures
 from tuner.scan.reading.names import Names, is_size
 from tuner.scan.sites.triton_sites import Kernel, find_kernels, uses_triton
 from tuner.scan.studies import harness_file
-from tuner.scan.studies.draft import (
-    Draft,
+from tuner.scan.studies.edits import replace
+from tuner.scan.studies.findings import (
+    Findings,
     NothingToTune,
-    Scaffold,
+    Request,
+    Space,
     powers_of_two,
     round_about,
     spell,
 )
-from tuner.scan.studies.edits import replace
 
 BLOCK = re.compile(r"block|blk|tile|sub|chunk|group_(size_)?m$", re.IGNORECASE)
 # Each compile option's kind of device, and its values. "none" leaves it to the compiler.
@@ -39,11 +40,11 @@ OPTIONS: dict[str, tuple[str, list[Any]]] = {
 MAX_ELEMENTS = 1048576
 
 
-class KernelSpace:
-    """Adds one kernel's parameters and rules to a draft."""
+class KernelTuning:
+    """Adds one kernel's parameters and rules to a space."""
 
-    def __init__(self, draft: Draft, names: Names, kernel: Kernel, edited: dict[Node, str]) -> None:
-        self.draft = draft
+    def __init__(self, space: Space, names: Names, kernel: Kernel, edited: dict[Node, str]) -> None:
+        self.space = space
         self.names = names
         self.kernel = kernel
         # The parameter of each constant that an edit sets; kernels may share one.
@@ -83,10 +84,10 @@ class KernelSpace:
     def add_constant(self, keyword: str) -> None:
         listed, given = self._listed(keyword), self._given(keyword)
         if listed and all(map(is_size, listed)):
-            name = self.draft.parameter(keyword, listed[0], self._candidates(keyword, listed))
+            name = self.space.parameter(keyword, listed[0], self._candidates(keyword, listed))
             self.sizes[keyword] = self.keywords[keyword] = name
         elif listed:
-            self.keywords[keyword] = self.draft.parameter(
+            self.keywords[keyword] = self.space.parameter(
                 keyword, spell(listed[0]), [*map(spell, listed)]
             )
         elif BLOCK.search(keyword):
@@ -103,25 +104,25 @@ class KernelSpace:
             if free and sources.isdisjoint(in_grid):
                 flat = len(self.kernel.ranges) < 2 and not self.kernel.has_dot
                 values = powers_of_two(256, 16384) if flat else powers_of_two(16, 256)
-                self.keywords[keyword] = self.draft.parameter(keyword, "none", map(str, values))
+                self.keywords[keyword] = self.space.parameter(keyword, "none", map(str, values))
             else:
                 place = given[0] if given else self.kernel.function
-                self.draft.leave(place, f"{keyword}: no constant, or not the same in every launch")
+                self.space.leave(place, keyword, "no constant, or not the same in every launch")
             return
         values = self._candidates(keyword, [now])
         if any(source not in given or source in in_grid for source in sources):
             # The grid or a buffer may be computed from a named constant, and must follow it.
             shared = next((self.edited[one] for one in sources if one in self.edited), None)
-            name = self.sizes[keyword] = shared or self.draft.parameter(keyword, now, values)
+            name = self.sizes[keyword] = shared or self.space.parameter(keyword, now, values)
             for source in sources:
                 self.edited[source] = name
-                self.draft.changes.append(replace(source, f"${{{name}}}"))
+                self.space.changes.append(replace(source, f"${{{name}}}"))
         elif now > 1 and any(
             isinstance(one.tree, ast.Constant) and one.tree.value == now for one in in_grid
         ):
-            self.draft.leave(given[0], f"{keyword}: the grid has its own {now}; give both one name")
+            self.space.leave(given[0], keyword, f"the grid has its own {now}; give both one name")
         else:
-            self.sizes[keyword] = self.keywords[keyword] = self.draft.parameter(
+            self.sizes[keyword] = self.keywords[keyword] = self.space.parameter(
                 keyword, now, values
             )
 
@@ -136,17 +137,17 @@ class KernelSpace:
             first = (self.kernel.configs or [{}])[0]
             known = listed[:1] if option in first else [self.names.value(node) for node in given]
             now = spell(known[0] if len({*map(spell, known)}) == 1 else None)
-            name = self.draft.parameter(option, now, [spell(value) for value in values + listed])
+            name = self.space.parameter(option, now, [spell(value) for value in values + listed])
             self.keywords[option] = name
             if len(kinds) > 1:
-                self.draft.require(f"hw.kind == '{kind}' or {name} == '{now}'", f"for the {kind}")
+                self.space.require(f"hw.kind == '{kind}' or {name} == '{now}'", f"for the {kind}")
 
     def add_rules(self, kinds: list[str]) -> None:
-        require, sizes = self.draft.require, self.sizes
+        require, sizes = self.space.require, self.sizes
         for keyword, name in sizes.items():
             whole = sizes.get(re.sub("_?sub_?", "", keyword, flags=re.IGNORECASE), name)
             if whole != name:
-                divides = self.draft.baseline[whole] % self.draft.baseline[name] == 0
+                divides = self.space.baseline[whole] % self.space.baseline[name] == 0
                 require(
                     f"{whole} % {name} == 0" if divides else f"{name} <= {whole}", "a sub-block"
                 )
@@ -162,7 +163,7 @@ class KernelSpace:
             # A study for both kinds cannot name these buffers, since a GPU has none.
             if terms and kinds == ["npu"]:
                 room = "4 <= hw.l0c_bytes" if self.kernel.has_dot else "2 <= hw.ub_bytes"
-                now = math.prod(self.draft.baseline[term] for term in terms)
+                now = math.prod(self.space.baseline[term] for term in terms)
                 rule = f"{elements} * {room} or {elements} <= {now}"
                 require(rule, "one tile fits, or is no larger than the code's own")
 
@@ -197,46 +198,46 @@ def _find_kernels(files: list[File], chosen: list[File]) -> tuple[Node, Names, l
     raise NothingToTune("no launch of a function under @triton.jit was found")
 
 
-def write_triton(name: str, files: list[File], chosen: list[File], scaffold: Scaffold) -> None:
+def write_triton(
+    request: Request, files: list[File], chosen: list[File], findings: Findings
+) -> None:
     entry, names, kernels = _find_kernels(files, chosen)
-    kinds = _device_kinds(names.files)
-    draft = Draft(scaffold)
+    kinds = [request.device_kind] if request.device_kind else _device_kinds(names.files)
+    space = Space(findings)
     edited: dict[Node, str] = {}
     keywords = []
     for kernel in kernels:
         tuned = "" if kernel.configs is None else "; its @triton.autotune list is set aside"
-        if not draft.begin(kernel.function, f"the kernel {kernel.function.name}{tuned}"):
+        if not space.begin(kernel.function, f"the kernel {kernel.function.name}{tuned}"):
             continue
-        space = KernelSpace(draft, names, kernel, edited)
+        tuning = KernelTuning(space, names, kernel, edited)
         for keyword in kernel.constants:
-            space.add_constant(keyword)
-        space.add_options(kinds)
-        space.add_rules(kinds)
-        now = {**space.sizes, **space.keywords}
-        pairs = " ".join(f"{keyword}={draft.baseline[one]}" for keyword, one in now.items())
-        scaffold.found.append(f"{kernel.launches[0].call.place}: its launch, with {pairs}")
+            tuning.add_constant(keyword)
+        tuning.add_options(kinds)
+        tuning.add_rules(kinds)
+        now = {**tuning.sizes, **tuning.keywords}
+        pairs = " ".join(f"{keyword}={space.baseline[one]}" for keyword, one in now.items())
+        findings.found.append(f"{kernel.launches[0].call.place}: its launch, with {pairs}")
         entries = [
-            {"keyword": keyword, "parameter": one} for keyword, one in space.keywords.items()
+            {"keyword": keyword, "parameter": one} for keyword, one in tuning.keywords.items()
         ]
         keywords.append({"kernel": kernel.function.name, "entries": entries})
-    draft.redirect_devices(names)
+    space.redirect_devices(names)
 
     ran = {kernel.function for kernel in kernels}
     for file in filter(uses_triton, chosen):
         every = {file.root, *file.root.walk(ast.FunctionDef)}
         for other in find_kernels(names if file in names.files else Names([file]), every):
             if other.function not in ran:
-                draft.leave(other.function, f"{other.function.name}: `run` does not launch it")
+                space.leave(other.function, other.function.name, "`run` does not launch it")
 
     path, case = harness_file.free_path(files), ""
     if harness_file.is_harness_file(entry.file):
-        case = harness_file.case_of(entry.file, names, scaffold)
+        case = harness_file.case_of(entry.file, names, findings)
         fields = {**harness_file.import_fields(entry.file, files), "wraps": True}
     else:
-        fields = harness_file.skeleton(path, entry, files, scaffold)
-    scaffold.add_file(path, "harness-file", {**fields, "kernels": keywords, "triton": True})
-    if kinds == ["gpu"]:
-        scaffold.device_model = "NVIDIA H200"
-    device_kind = kinds[0] if len(kinds) == 1 else ""
-    study = {"name": name, "harness_file": path, "case": case, "device_kind": device_kind}
-    scaffold.add_file("config.pb", "triton", {**study, **draft.fields()})
+        fields = harness_file.skeleton(path, entry, files, findings)
+    findings.add_file(path, "harness-file", {**fields, "kernels": keywords, "triton": True})
+    findings.device_kind = kinds[0]
+    study = {"harness_file": path, "case": case, "device_kind": kinds[0] if len(kinds) == 1 else ""}
+    findings.add_study("config.pb", "triton", request.name, space, **study)

@@ -1,10 +1,8 @@
-"""A study in the making, and what `tuner init` is to write and say."""
+"""What `tuner init` is to write and say, as plain data. tuner/init/draft.h makes the text."""
 
 from __future__ import annotations
 
-import json
 import re
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +15,7 @@ from tuner.scan.studies.edits import Change, replace, to_edits
 # A study's limit, less what one more site may add.
 MAX_PARAMETERS = 256 - 16
 DEVICE_ID = "__import__('os').environ['TUNER_DEVICE']"
+ON_ITS_DEVICE = "The trial runs on the device that is held for it."
 
 
 class NothingToTune(Exception):
@@ -24,71 +23,94 @@ class NothingToTune(Exception):
 
 
 @dataclass
-class Scaffold:
+class Request:
+    kind: str
+    # Of the study.
+    name: str
+    # What the user has named; each may be empty.
+    functions: list[str]
+    device_kind: str
+
+
+@dataclass
+class Findings:
+    # By path.
+    studies: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By path: the name of a template in resources/init, and its fields.
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     found: list[str] = field(default_factory=list)
+    left: list[dict[str, str]] = field(default_factory=list)
     to_do: list[str] = field(default_factory=list)
-    device_model: str = "Ascend910B3"
+    # The kind of device on which the study is checked.
+    device_kind: str = "npu"
+
+    def leave(self, node: Node, name: str, reason: str) -> None:
+        """A constant that was seen and is not tuned."""
+        entry = {"place": node.place, "name": name, "reason": reason}
+        if entry not in self.left:
+            self.left.append(entry)
 
     def add_file(self, path: str, template: str, fields: dict[str, Any]) -> None:
         self.files[path] = {"template": template, "fields": fields}
 
+    def add_study(self, path: str, template: str, name: str, space: Space, **fields: Any) -> None:
+        self.studies[path] = {
+            "template": template,
+            "name": name,
+            "fields": fields,
+            "sites": [site for site in space.sites if site["entries"]],
+            "edits": to_edits(space.changes),
+        }
 
-class Draft:
-    """Parameters and rules go to the site that was begun last."""
 
-    def __init__(self, scaffold: Scaffold) -> None:
-        self.scaffold = scaffold
+class Space:
+    """The sites of one study. Parameters and rules go to the site that was begun last."""
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        self.leave = findings.leave
+        self.sites: list[dict[str, Any]] = []
         self.changes: list[Change] = []
         self.baseline: dict[str, Any] = {}
-        self._sites: list[dict[str, Any]] = []
 
     def begin(self, node: Node, what: str) -> bool:
         """False once the study is full."""
         if len(self.baseline) > MAX_PARAMETERS:
-            self.leave(node, f"{what}: the study is full; narrow it with --only")
+            self.leave(node, what, "the study is full; narrow it with --only or --function")
             return False
         title = f"{node.place}: {what}"
-        self.scaffold.found.append(title)
-        self._sites.append({"title": title, "lines": []})
+        self.findings.found.append(title)
+        self.sites.append({"title": title, "entries": []})
         return True
 
-    def leave(self, node: Node, why: str) -> None:
-        self.scaffold.to_do.append(f"{node.place}: not tuned: {why}")
-
     def parameter(self, name: str, now: Any, values: Iterable[Any]) -> str:
-        """Adds `now` to the values. Gives the name, made unique."""
-        choices = list(dict.fromkeys([*values, now]))
-        if isinstance(now, (bool, int)):
-            choices.sort()
-        kind = {bool: "bools", int: "ints", str: "strings"}[type(now)]
-        return self.declare(name, now, f"{kind}: {json.dumps(choices)}")
+        """Gives the name, made unique."""
+        return self._declare(name, now, values=list(dict.fromkeys(values)))
 
-    def declare(self, name: str, now: Any, values: str) -> str:
-        """`values` is in the study's own syntax."""
+    def unroll_list(self, name: str, now: list[int], factors: list[int], max_length: int) -> str:
+        return self._declare(name, now, factors=factors, max_length=max_length)
+
+    def _declare(self, name: str, now: Any, **domain: Any) -> str:
         stem = unique = re.sub(r"\W", "_", name, flags=re.ASCII)
         count = 1
         while unique in self.baseline:
             count += 1
             unique = f"{stem}_{count}"
         self.baseline[unique] = now
-        self._line(f'parameters {{ name: "{unique}" {values} }}')
+        self._add(name=unique, now=now, **domain)
         return unique
 
-    def derive(self, name: str, expression: object, comment: str) -> str:
-        self._line(f'derived {{ name: "{name}" expression: "{expression}" }}', comment)
+    def derive(self, name: str, expression: object, why: str) -> str:
+        self._add(name=name, expression=str(expression), why=why)
         return name
 
-    def require(self, expression: str, comment: str = "") -> None:
+    def require(self, expression: str, why: str = "") -> None:
         """A rule that no parameter can change is left out."""
         if any(word in self.baseline for word in re.findall(r"\w+", expression)):
-            self._line(f"constraints: {json.dumps(expression)}", comment)
+            self._add(expression=expression, why=why)
 
-    def _line(self, text: str, comment: str = "") -> None:
-        line = f"{text}  # {comment}" if comment else text
-        if line not in self._sites[-1]["lines"]:
-            self._sites[-1]["lines"].append(line)
+    def _add(self, **entry: Any) -> None:
+        self.sites[-1]["entries"].append(entry)
 
     def redirect_devices(self, names: Names) -> None:
         for device in find_fixed_devices(names):
@@ -99,26 +121,10 @@ class Draft:
                 "name": f"('{str(names.value(node)).partition(':')[0]}:' + {DEVICE_ID})",
                 "mask": "pass",
             }[device.form]
-            self.changes.append(replace(node, text, tuning_only=True))
-            self.scaffold.found.append(
+            self.changes.append(replace(node, text, tuning_only=ON_ITS_DEVICE))
+            self.findings.found.append(
                 f"{node.place}: the device {node.text} follows $TUNER_DEVICE"
             )
-
-    def fields(self) -> dict[str, Any]:
-        lines = [""]
-        for name, value in self.baseline.items():
-            pair = f"{name}={shlex.quote(spell(value))} "
-            if lines[-1] and len(lines[-1] + pair) > 94:
-                lines.append("")
-            lines[-1] += pair
-        lines[-1] = lines[-1].rstrip()
-        edits = to_edits(self.changes)
-        return {
-            "sites": [{**site, "lines": "\n".join(site["lines"])} for site in self._sites],
-            "baseline": [{"pairs": line} for line in lines],
-            "edits": edits,
-            "has_edits": bool(edits),
-        }
 
 
 def spell(value: object) -> str:
