@@ -342,6 +342,20 @@ def test_launch_keywords_replace_what_the_code_passes(harness, keywords, kind, l
     assert harness.launches("add_kernel") == {f"launch add_kernel on {launched}"}
 
 
+def test_a_module_tells_two_kernels_of_one_name_apart(harness):
+    source = """
+        def twin(BLOCK): pass
+        twin.__name__, twin.__module__ = "add_kernel", "ops.twin"
+        twin, first = triton.jit(twin), run
+        def run(x, y):
+            twin[(1,)](BLOCK=4)
+            return first(x, y)
+        launch_keywords = {"ops.twin.add_kernel": ["BLOCK"]}
+    """
+    harness("check", TRITON_ADD + dedent(source), BLOCK="16")
+    assert {line.split()[-1] for line in harness.launches("add_kernel")} == {"BLOCK=8", "BLOCK=16"}
+
+
 def test_a_reference_in_triton_keeps_its_own_values(harness):
     harness("check", f"{TRITON_ADD}reference = run\nlaunch_keywords = ['BLOCK']", BLOCK="16")
     assert {line.split()[-1] for line in harness.launches("add_kernel")} == {"BLOCK=8", "BLOCK=16"}

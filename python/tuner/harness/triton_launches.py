@@ -37,10 +37,11 @@ def is_compile_error(error: BaseException) -> bool:
     return any(kind.__name__ in _COMPILE_ERRORS for kind in type(error).__mro__)
 
 
-def _kernel_name(kernel: Any) -> str:
+def _kernel_names(kernel: Any) -> tuple[str, str]:
+    """Without and with its module, which tells two kernels of one name apart."""
     while hasattr(kernel, "fn"):
         kernel = kernel.fn
-    return str(kernel.__name__)
+    return kernel.__name__, f"{kernel.__module__}.{kernel.__name__}"
 
 
 class TritonLaunches:
@@ -94,7 +95,7 @@ class TritonLaunches:
     def _values_of(self, kernel: Any) -> dict[str, Any]:
         if id(kernel) not in self._by_kernel:
             chosen = {}
-            for scope in (_EVERY_KERNEL, _kernel_name(kernel)):
+            for scope in (_EVERY_KERNEL, *_kernel_names(kernel)):
                 for keyword, each in self._values.get(scope, {}).items():
                     # Under a kernel's name any option goes, and Triton refuses an unknown one.
                     known = keyword in kernel.arg_names or keyword in _COMPILE_OPTIONS
