@@ -10,7 +10,9 @@
 #include "common/files/hash.h"
 #include "common/records/outcome.h"
 #include "common/records/standing.h"
+#include "store/database/damage.h"
 #include "store/database/keys.h"
+#include "store/database/open.h"
 #include "store/database/records.h"
 
 namespace tuner {
@@ -151,6 +153,9 @@ absl::StatusOr<std::unique_ptr<Database>> Database::Open(const fs::path& path, A
   ASSIGN_OR_RETURN(DatabaseFolder folder, writes ? ClaimFolder(path) : InspectFolder(path));
   ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db,
                    writes ? OpenRecordsToWrite(folder.records) : OpenRecordsToRead(folder.records));
+  if (writes) {
+    ASSIGN_OR_RETURN(folder.last_write, OpenLastWrite(path));
+  }
   return std::unique_ptr<Database>(new Database(std::move(folder), std::move(db), access));
 }
 
@@ -173,13 +178,16 @@ absl::Status Database::Append(const v1::AppendRequest& request) {
     RETURN_IF_ERROR(appender.Add(application));
   }
   rocksdb::WriteBatch batch = appender.Batch();
-  return FromRocks(db_->Write(Synced(), &batch), folder_.records);
+  return WriteSynced(*db_, folder_, batch);
 }
 
 absl::Status Database::PutBlob(const std::string& hash, const std::string& content) {
   if (HashOf(content) != hash) return BadInput("a blob's content does not match its hash {}", hash);
   if (GetBlob(hash).ok()) return absl::OkStatus();
-  return FromRocks(db_->Put(Synced(), keys::Blob(hash), content), folder_.records);
+  rocksdb::WriteBatch batch;
+  RETURN_IF_ERROR(FromRocks(batch.Put(keys::Blob(hash), content), folder_.records));
+  const std::scoped_lock lock(append_mutex_);
+  return WriteSynced(*db_, folder_, batch);
 }
 
 absl::StatusOr<std::string> Database::GetBlob(const std::string& hash) const {
@@ -304,6 +312,8 @@ absl::Status Database::ListApplications(const std::string& study,
 
 absl::Status Database::Dump(const Visitor<Blob>& visit_blob,
                             const Visitor<v1::AppendRequest>& visit_record) const {
+  // The scans below pass over derived records, whose damage a backup should tell of too.
+  RETURN_IF_ERROR(VerifyTables(*db_, folder_.records, std::numeric_limits<uint64_t>::max()));
   const RecordReader reader(*db_, folder_.records);
   RETURN_IF_ERROR(reader.ScanBytes(keys::Blobs(), [&](const auto& hash, const auto& content) {
     return visit_blob({hash, content});

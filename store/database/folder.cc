@@ -1,5 +1,6 @@
 #include "store/database/folder.h"
 
+#include <absl/strings/ascii.h>
 #include <fcntl.h>
 #include <sys/file.h>
 
@@ -9,6 +10,8 @@
 
 #include "common/files/database_marker.h"
 #include "common/records/stamps.h"
+#include "common/text/text.h"
+#include "store/database/record_files.h"
 
 namespace tuner {
 namespace {
@@ -17,6 +20,13 @@ constexpr int kFormat = 1;
 constexpr size_t kMaxMarkerBytes = 4096;
 
 }  // namespace
+
+absl::Status Damaged(const fs::path& database, std::string_view cause) {
+  return Error(absl::StatusCode::kDataLoss,
+               "the database {0} is damaged: {1}. Use a backup, or save what is left with `tuner "
+               "repair NEW_FOLDER --db {0}`",
+               database.native(), ValidUtf8(Printable(cause)));
+}
 
 absl::StatusOr<DatabaseFolder> InspectFolder(const fs::path& path) {
   const absl::StatusOr<std::string> marker = ReadFile(path / kDatabaseMarker, kMaxMarkerBytes);
@@ -28,17 +38,22 @@ absl::StatusOr<DatabaseFolder> InspectFolder(const fs::path& path) {
   std::istringstream words(marker.value_or(""));
   std::string label;
   int format = 0;
-  DatabaseFolder folder{.records = path / "records"};
-  if (!(words >> label >> format) || label != "format") {
+  DatabaseFolder folder{.records = RecordsFolder(path)};
+  const bool has_format = words >> label >> format && label == "format";
+  if (!marker.ok() && RecordFiles::In(folder.records).options == 0) {
     return BadInput("{} is not a tuner database, and was left as it is; name another with --db",
                     path.native());
   }
-  if (format > kFormat) {
+  if (has_format && format > kFormat) {
     return BadInput("the database {} has format {}, newer than this tuner's {}; upgrade tuner",
                     path.native(), format, kFormat);
   }
-  words >> label >> folder.id;
-  return folder;
+  if (has_format && format == kFormat && words >> label >> folder.id && label == "id" &&
+      std::ranges::all_of(folder.id, absl::ascii_isxdigit) && !words.eof()) {
+    return folder;
+  }
+  return Damaged(path, fmt::format("{} is {}", kDatabaseMarker,
+                                   marker.ok() ? "cut off or garbled" : "missing"));
 }
 
 absl::StatusOr<DatabaseFolder> ClaimFolder(const fs::path& path) {

@@ -56,6 +56,8 @@ std::string Verdicts(const v1::Key& key) { return InKey('v', key); }
 std::string Ranks(const v1::Key& key) { return InKey('b', key); }
 std::string Standings(const v1::Key& key) { return InKey('c', key); }
 
+bool IsRecord(std::string_view key) { return key.find_first_of("rtlvfa") == 0; }
+
 std::vector<std::string> EverythingOf(const std::string& study) {
   std::vector<std::string> prefixes;
   for (const char table : std::string_view("rtlvaskiocb"))

@@ -37,6 +37,8 @@ std::string Trials(const v1::Key& key);
 std::string Verdicts(const v1::Key& key);
 std::string Ranks(const v1::Key& key);
 std::string Standings(const v1::Key& key);
+// Whether it is in the left column above.
+bool IsRecord(std::string_view key);
 // One for each table but the blobs.
 std::vector<std::string> EverythingOf(const std::string& study);
 

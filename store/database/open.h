@@ -1,4 +1,4 @@
-// Opening RocksDB, tuned for quick opens, and safely beside a writer.
+// Opening RocksDB, safely beside a writer. A damaged database is kDataLoss, and is left as it is.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,6 @@
 
 namespace rocksdb {
 class DB;
-class Status;
 }  // namespace rocksdb
 
 namespace tuner {
@@ -16,8 +15,5 @@ absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenRecordsToWrite(const fs::path& 
 
 // Sees every write that was synced before the call, and none that starts after it.
 absl::StatusOr<std::unique_ptr<rocksdb::DB>> OpenRecordsToRead(const fs::path& records);
-
-// In plain words, naming the database.
-absl::Status FromRocks(const rocksdb::Status& status, const fs::path& records);
 
 }  // namespace tuner

@@ -8,7 +8,9 @@
 #include <optional>
 #include <string>
 
-#include "store/database/open.h"
+#include "store/database/folder.h"
+#include "store/database/last_write.h"
+#include "store/database/rocks.h"
 
 namespace tuner {
 
@@ -79,10 +81,18 @@ class RecordReader {
   rocksdb::ReadOptions options_;
 };
 
-inline rocksdb::WriteOptions Synced() {
+// Every write of a database goes through this, one at a time.
+inline absl::Status WriteSynced(rocksdb::DB& db, const DatabaseFolder& folder,
+                                rocksdb::WriteBatch& batch) {
+  if (batch.Count() == 0) return absl::OkStatus();
+  // Asked first, since a flush may start a new log just after the write.
+  std::unique_ptr<rocksdb::LogFile> log;
+  const bool knows_log = db.GetCurrentWalFile(&log).ok();
   rocksdb::WriteOptions options;
   options.sync = true;
-  return options;
+  RETURN_IF_ERROR(FromRocks(db.Write(options, &batch), folder.records));
+  if (knows_log) NoteLastWrite(folder.last_write, {log->LogNumber(), db.GetLatestSequenceNumber()});
+  return absl::OkStatus();
 }
 
 }  // namespace tuner

@@ -16,8 +16,8 @@ using Hashes = std::set<std::string>;
 // One removal, gathered into one write.
 class Remover {
  public:
-  Remover(rocksdb::DB& db, const fs::path& records)
-      : db_(db), records_(records), reader_(db, records) {}
+  Remover(rocksdb::DB& db, const DatabaseFolder& folder)
+      : db_(db), folder_(folder), reader_(db, folder.records) {}
 
   absl::Status DeleteStudy(const std::string& study) {
     for (const std::string& prefix : keys::EverythingOf(study)) {
@@ -59,7 +59,7 @@ class Remover {
       removal_.set_files(removal_.files() + 1);
       removal_.set_bytes(removal_.bytes() + content->size());
     }
-    if (!dry_run) RETURN_IF_ERROR(FromRocks(db_.Write(Synced(), &batch_), records_));
+    if (!dry_run) RETURN_IF_ERROR(WriteSynced(db_, folder_, batch_));
     return removal_;
   }
 
@@ -109,7 +109,7 @@ class Remover {
   }
 
   rocksdb::DB& db_;
-  const fs::path& records_;
+  const DatabaseFolder& folder_;
   const RecordReader reader_;
   rocksdb::WriteBatch batch_;
   // Blobs are shared, so one goes only if no record that stays needs it.
@@ -118,13 +118,13 @@ class Remover {
   v1::Removal removal_;
 };
 
-absl::StatusOr<v1::Removal> Remove(rocksdb::DB& db, const fs::path& records,
+absl::StatusOr<v1::Removal> Remove(rocksdb::DB& db, const DatabaseFolder& folder,
                                    std::mutex& append_mutex, bool dry_run,
                                    const std::function<absl::Status(Remover&)>& gather) {
   v1::Removal removal;
   {
     const std::scoped_lock lock(append_mutex);
-    Remover remover(db, records);
+    Remover remover(db, folder);
     RETURN_IF_ERROR(gather(remover));
     ASSIGN_OR_RETURN(removal, remover.Finish(dry_run));
   }
@@ -132,19 +132,19 @@ absl::StatusOr<v1::Removal> Remove(rocksdb::DB& db, const fs::path& records,
   // Only this gives the space back, and only once the remover's snapshot is gone.
   rocksdb::CompactRangeOptions options;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-  RETURN_IF_ERROR(FromRocks(db.CompactRange(options, nullptr, nullptr), records));
+  RETURN_IF_ERROR(FromRocks(db.CompactRange(options, nullptr, nullptr), folder.records));
   return removal;
 }
 
 }  // namespace
 
 absl::StatusOr<v1::Removal> Database::DeleteStudy(const v1::DeleteStudyRequest& request) {
-  return Remove(*db_, folder_.records, append_mutex_, request.dry_run(),
+  return Remove(*db_, folder_, append_mutex_, request.dry_run(),
                 [&](Remover& remover) { return remover.DeleteStudy(request.study()); });
 }
 
 absl::StatusOr<v1::Removal> Database::Prune(const v1::PruneRequest& request) {
-  return Remove(*db_, folder_.records, append_mutex_, request.dry_run(),
+  return Remove(*db_, folder_, append_mutex_, request.dry_run(),
                 [&](Remover& remover) { return remover.Prune(request); });
 }
 

@@ -57,6 +57,7 @@ CliCommand<StudiesArguments> StudiesCommand;
 CliCommand<std::string> BackupCommand;
 CliCommand<std::string> RestoreCommand;
 CliCommand<std::string> MergeCommand;
+CliCommand<std::string> RepairCommand;
 CliCommand<DeleteOptions> DeleteCommand;
 CliCommand<PruneOptions> PruneCommand;
 CliCommand<RunnerChoice> RunnersCommand;

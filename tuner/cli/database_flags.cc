@@ -53,6 +53,8 @@ void AddCopies(CommandTable& table) {
   add("restore", "Fill a new database from a backup", RestoreCommand, "The backup's folder");
   add("merge", "Add another database's records; doing it twice changes nothing", MergeCommand,
       "The other database's folder or server");
+  add("repair", "Save what can be read of a damaged database, which stays as it is", RepairCommand,
+      "A new folder, or an earlier backup to add to");
 }
 
 void AddDelete(CommandTable& table) {

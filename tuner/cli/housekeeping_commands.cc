@@ -1,4 +1,4 @@
-// backup, restore, merge, delete and prune.
+// backup, restore, merge, repair, delete and prune.
 #include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
@@ -42,6 +42,22 @@ absl::Status RestoreCommand(const CommonArguments& common, const std::string& ar
 
 absl::Status MergeCommand(const CommonArguments& common, const std::string& arguments) {
   return PrintAdded(Merge(common, arguments), common.database, common.json);
+}
+
+absl::Status RepairCommand(const CommonArguments& common, const std::string& arguments) {
+  ASSIGN_OR_RETURN(const Salvage salvage, Repair(common, arguments));
+  if (common.json) {
+    PrintJson({{"trials_saved", salvage.trials},
+               {"trials_lost", salvage.trials_lost},
+               {"damaged_files", salvage.damaged_files}});
+    return absl::OkStatus();
+  }
+  fmt::print("{} saved in {}\n", Counted(salvage.trials, "trial"), arguments);
+  if (salvage.trials_lost > 0) fmt::print("at least {} lost\n", salvage.trials_lost);
+  if (!salvage.damaged_files.empty()) {
+    fmt::print("not wholly readable: {}\n", Listed(salvage.damaged_files));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status DeleteCommand(const CommonArguments& common, const DeleteOptions& arguments) {

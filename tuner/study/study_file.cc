@@ -118,7 +118,8 @@ int StudyFile::LineOf(const std::string& field) const {
 }
 
 absl::Status StudyFile::Locate(const absl::Status& status) const {
-  if (status.ok()) return status;
+  // A damaged database is no fault of the study.
+  if (status.ok() || absl::IsDataLoss(status)) return status;
   const std::string field = FieldOf(status);
   const int line = LineOf(field);
   return BadInput("{}{}: {}{}", path_.native(), line > 0 ? fmt::format(":{}", line) : "",

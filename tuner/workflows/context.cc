@@ -104,6 +104,7 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
   const auto unapply = [&](const v1::Study& study, SourceTree& source) {
     // There may be no database yet. A command that needs one opens it again, and reports the error.
     const auto store = OpenStore(context, Access::kRead);
+    if (absl::IsDataLoss(store.status())) return store.status();
     const absl::Status status = store.ok() ? Unapply(**store, study, source) : absl::OkStatus();
     // An older server knows of no application.
     return absl::IsUnimplemented(status) ? absl::OkStatus() : status;

@@ -1,4 +1,5 @@
 #include <cerrno>
+#include "tuner/source/scratch_folder.h"
 #include "tuner/workflows/records.h"
 
 namespace tuner {
@@ -30,10 +31,7 @@ absl::StatusOr<uint64_t> CopyIn(const Context& context, const std::string& place
   return Copy(*source, *target);
 }
 
-}  // namespace
-
-absl::StatusOr<uint64_t> Backup(const Context& context, const std::string& other) {
-  ASSIGN_OR_RETURN(const auto source, OpenStore(context, Access::kRead));
+absl::StatusOr<uint64_t> CopyOut(const StoreClient& source, const std::string& other) {
   // Refuses a folder that is someone else's.
   const absl::Status existing = InspectFolder(other).status();
   if (!absl::IsNotFound(existing)) RETURN_IF_ERROR(existing);
@@ -41,10 +39,31 @@ absl::StatusOr<uint64_t> Backup(const Context& context, const std::string& other
   const fs::path place = (fs::path(other) / "").parent_path();
   const fs::path folder = existing.ok() ? place : fs::path(place.native() + ".partial");
   ASSIGN_OR_RETURN(auto target, StoreClient::Open(folder, Access::kWrite));
-  ASSIGN_OR_RETURN(const uint64_t added, Copy(*source, *target));
+  ASSIGN_OR_RETURN(const uint64_t added, Copy(source, *target));
   target.reset();
   if (rename(folder.c_str(), place.c_str()) != 0) return SystemError(errno, place.native());
   return added;
+}
+
+}  // namespace
+
+absl::StatusOr<uint64_t> Backup(const Context& context, const std::string& other) {
+  ASSIGN_OR_RETURN(const auto source, OpenStore(context, Access::kRead));
+  return CopyOut(*source, other);
+}
+
+absl::StatusOr<Salvage> Repair(const Context& context, const std::string& other) {
+  if (NamesServer(context.database)) {
+    return BadInput("repair reads a database's folder; run it on the host of {}", context.database);
+  }
+  if (std::error_code ignored; fs::equivalent(context.database, other, ignored)) {
+    return BadInput("repair leaves {} as it is; name a new folder for what it saves", other);
+  }
+  const ScratchFolder scratch;
+  ASSIGN_OR_RETURN(Salvage salvage, SalvageRecords(context.database, scratch.path()));
+  ASSIGN_OR_RETURN(const auto source, StoreClient::Open(scratch.path(), Access::kRead));
+  RETURN_IF_ERROR(CopyOut(*source, other).status());
+  return salvage;
 }
 
 absl::StatusOr<uint64_t> Restore(const Context& context, const std::string& other) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include "store/database/salvage.h"
 #include "tuner/formats/import/importer.h"
 #include "tuner/workflows/context.h"
 
@@ -54,6 +55,9 @@ absl::StatusOr<PreparedImport> Import(const Context& context, const ImportReques
 absl::StatusOr<uint64_t> Backup(const Context& context, const std::string& other);
 absl::StatusOr<uint64_t> Restore(const Context& context, const std::string& other);
 absl::StatusOr<uint64_t> Merge(const Context& context, const std::string& other);
+
+// Adds what can be read of the context's database to `other`, as a backup does.
+absl::StatusOr<Salvage> Repair(const Context& context, const std::string& other);
 
 struct DeleteOptions {
   std::string study;
