@@ -22,7 +22,8 @@ absl::StatusOr<std::string> CaptureOutput(const std::vector<std::string>& argume
                                                     .timeout = timeout,
                                                     .on_output = collect}));
   if (ending.Succeeded()) return answer;
-  const std::string complaint = OneLine(complaints.Text());
+  // The drivers' tools complain on stdout.
+  const std::string complaint = OneLine(complaints.Text().empty() ? answer : complaints.Text());
   return Error(ending.kind == Ending::Kind::kTimedOut ? absl::StatusCode::kDeadlineExceeded
                                                       : absl::StatusCode::kUnknown,
                "{}: {}{}{}", arguments.front(), Describe(ending, timeout),

@@ -50,7 +50,6 @@ outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(14|34|46)\\b|\\[(
 outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(15|35)\\b|\\[vector core exception\\]|aicore error exception" outcome: "run_failed" }
 outcome_patterns { pattern: "(aclError|ACL error): ?\\d|Not satisfy the constraints of" outcome: "run_failed" }
 outcome_patterns { pattern: "Compare failed" outcome: "wrong_result" }
-outcome_patterns { pattern: "Child process (exited with return value -?[1-9]|killed by signal)" outcome: "run_failed" }
 
 edits {
   file: "add_relu.asc"

@@ -1,8 +1,9 @@
 # Bottlenecks that profiles and stored searches show. The thresholds are rules of thumb of Ascend's
 # profiling guides. The gains are our own estimates, and serve to rank the findings.
 
-# A kind of core whose busiest core works less than this share of the other kind's is not judged.
-limits: "idle_weight=0.1"
+# A kind of core is not judged if its busiest core works less than idle_weight of the other kind's.
+# Nor if its pipes all work less than that while a pipe of the other kind works over busy_share.
+limits: "idle_weight=0.1 busy_share=0.5"
 
 rules {
   id: "load-bound"

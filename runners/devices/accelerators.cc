@@ -18,12 +18,21 @@ std::vector<Chip> Visible(const std::vector<Chip>& chips, const char* list) {
   for (const absl::string_view piece : absl::StrSplit(list, ',')) {
     const std::string entry(piece);
     const auto chip = std::ranges::find_if(chips, [&](const Chip& one) {
-      return one.id == entry || (entry.starts_with("GPU-") && one.place.starts_with(entry));
+      const bool is_uuid = entry.starts_with("GPU-") || entry.starts_with("MIG-");
+      return one.id == entry || (is_uuid && one.place.starts_with(PlaceOfGpu(entry)));
     });
     if (chip == chips.end()) break;
     visible.push_back(*chip);
+    // Most drivers show a process only one MIG slice.
+    if (entry.starts_with("MIG-")) break;
   }
   return visible;
+}
+
+// Ascend's runtime takes no other list. Ids have no leading zeros, so a longer one is larger.
+bool AreAscending(const std::vector<Chip>& chips) {
+  const auto rank = [](const Chip& chip) { return std::pair(chip.id.size(), chip.id); };
+  return std::ranges::adjacent_find(chips, std::greater_equal(), rank) == chips.end();
 }
 
 absl::Status AddKind(const std::string& kind, const absl::StatusOr<std::vector<Chip>>& listing,
@@ -35,6 +44,11 @@ absl::Status AddKind(const std::string& kind, const absl::StatusOr<std::vector<C
   if (list != nullptr && !chips.empty()) {
     chips = Visible(chips, list);
     if (chips.empty()) failure = fmt::format("{}='{}' hides them all", variable, OneLine(list));
+    if (kind == "npu" && !AreAscending(chips)) {
+      chips.clear();
+      failure = fmt::format("the runtime refuses {}='{}': the ids must ascend, with no repeats",
+                            variable, OneLine(list));
+    }
   }
   if (!failure.empty()) {
     v1::Device& failed = accelerators.failures.emplace_back();

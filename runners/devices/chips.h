@@ -53,6 +53,9 @@ absl::StatusOr<NpuTable> ParseNpuTable(std::string_view text);
 absl::StatusOr<std::vector<Chip>> GlanceAtNpus();
 // With their SoC names and the runtime's ids.
 absl::StatusOr<std::vector<Chip>> ListNpus();
+// Followed by their MIG slices, if $CUDA_VISIBLE_DEVICES names any.
 absl::StatusOr<std::vector<Chip>> ListGpus();
+
+std::string PlaceOfGpu(std::string uuid);
 
 }  // namespace tuner

@@ -20,7 +20,9 @@ namespace tuner {
 namespace {
 
 constexpr size_t kMaxFileBytes = 4 << 20;
-constexpr const char* kUsualCannFolder = "/usr/local/Ascend/ascend-toolkit/latest";
+// Newer releases first.
+constexpr const char* kUsualCannFolders[] = {"/usr/local/Ascend/cann",
+                                             "/usr/local/Ascend/ascend-toolkit/latest"};
 
 // CANN's key for each of our names.
 constexpr std::pair<const char*, const char*> kPlatformKeys[] = {
@@ -62,10 +64,12 @@ absl::StatusOr<std::vector<CatalogueLine>> ReadCatalogue(const std::string& kind
 // Empty if CANN is not here, or does not know the SoC.
 std::string ReadPlatformFile(const std::string& soc) {
   const char* home = std::getenv("ASCEND_HOME_PATH");
-  const fs::path cann = home == nullptr ? kUsualCannFolder : home;
-  for (const char* part : {"aarch64-linux", "x86_64-linux", "compiler", "runtime", "."}) {
-    auto text = ReadFile(cann / part / "data/platform_config" / (soc + ".ini"), kMaxFileBytes);
-    if (text.ok()) return *std::move(text);
+  for (const char* usual : kUsualCannFolders) {
+    const fs::path cann = home == nullptr ? usual : home;
+    for (const char* part : {"aarch64-linux", "x86_64-linux", "compiler", "runtime", "."}) {
+      auto text = ReadFile(cann / part / "data/platform_config" / (soc + ".ini"), kMaxFileBytes);
+      if (text.ok()) return *std::move(text);
+    }
   }
   return "";
 }
@@ -79,7 +83,9 @@ absl::StatusOr<v1::Device> DescribeChip(const std::string& kind, const Chip& chi
     const auto matches = [&pattern = glob](const std::string& name) {
       return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
     };
-    if (matches(chip.model) || matches(chip.generation)) hardware.SetAll(values);
+    // A MIG slice has only a part of its model's multiprocessors and cache.
+    const bool is_slice = absl::StrContains(chip.model, " MIG ");
+    if ((!is_slice && matches(chip.model)) || matches(chip.generation)) hardware.SetAll(values);
   }
   if (kind == "npu") {
     hardware.Set("soc", chip.model);

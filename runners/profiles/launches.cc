@@ -120,6 +120,10 @@ absl::StatusOr<std::vector<Chosen>> CallsByCounts(const Chosen& chosen, Grouping
   return calls;
 }
 
+bool HaveSteps(const Chosen& chosen) {
+  return std::ranges::any_of(chosen, [](auto* one) { return !one->step.empty(); });
+}
+
 absl::StatusOr<std::vector<Chosen>> CallsOf(const Chosen& chosen, Grouping grouping,
                                             const v1::Reader& reader) {
   if (grouping == Grouping::kTotals) {
@@ -128,8 +132,7 @@ absl::StatusOr<std::vector<Chosen>> CallsOf(const Chosen& chosen, Grouping group
     return NotFound("no kernel has a launch for each of {} steps: the most is {}; set active_steps",
                     ActiveSteps(reader), most);
   }
-  const bool has_steps = std::ranges::any_of(chosen, [](auto* one) { return !one->step.empty(); });
-  return has_steps ? CallsBySteps(chosen, reader) : CallsByCounts(chosen, grouping, reader);
+  return HaveSteps(chosen) ? CallsBySteps(chosen, reader) : CallsByCounts(chosen, grouping, reader);
 }
 
 absl::Status AddTimes(const std::vector<Launch>& launches, Grouping grouping,
@@ -142,6 +145,9 @@ absl::Status AddTimes(const std::vector<Launch>& launches, Grouping grouping,
   }
   ASSIGN_OR_RETURN(const std::vector<Chosen> calls, CallsOf(chosen, grouping, reader));
   const double steps_in_call = grouping == Grouping::kTotals ? ActiveSteps(reader) : 1;
+  if (grouping != Grouping::kByLaunch && !HaveSteps(chosen) && !reader.has_active_steps()) {
+    inspection.assumed_steps = kDefaultActiveSteps;
+  }
   MetricMeans means;
   for (size_t index = 0; index < calls.size(); ++index) {
     double total_us = 0;

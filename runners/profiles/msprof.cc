@@ -159,6 +159,10 @@ absl::StatusOr<Inspection> ReadSimulator(const ProfileInput& input) {
   }
   ASSIGN_OR_RETURN(const std::vector<CoreTable> tables, ParseCoreTables(log));
   Inspection inspection{.metrics = means.Means()};
+  if (absl::StrContains(log, kSimulatorTimeoutText) || absl::StrContains(log, "manually stopped")) {
+    inspection.duration_us = NotFound("the simulator was stopped before the kernel ended");
+    return inspection;
+  }
   if (tables.empty() || (tables.size() > 1 && input.reader.kernels().empty())) {
     inspection.duration_us = absl::FailedPreconditionError(
         tables.empty()

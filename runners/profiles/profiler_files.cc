@@ -36,9 +36,10 @@ const std::vector<Format>& Formats() {
        {"merged_swimlane*.json", "bubble_analysis*.log"},
        "Execute task num",
        ReadSwimlane},
+      // Of the tables of one run, only this one knows the steps.
+      {"kernel_details", {"kernel_details*.csv"}, "Accelerator Core", ReadKernelDetails},
       {"op_summary", {"op_summary*.csv"}, "Task Start Time(us)", ReadOpSummary},
-      {"op_statistic", {"op_statistic*.csv"}, "Total Time(us)", ReadOpStatistic},
-      {"kernel_details", {"kernel_details*.csv"}, "Accelerator Core", ReadKernelDetails}};
+      {"op_statistic", {"op_statistic*.csv"}, "Total Time(us)", ReadOpStatistic}};
   return formats;
 }
 
@@ -117,6 +118,14 @@ absl::StatusOr<std::string> ReadProfileText(const fs::path& path) {
   if (text.find_first_not_of(" \t\r\n") == std::string::npos)
     return BadInput("{}: is empty", path.native());
   return text;
+}
+
+std::string GuessIn(const Inspection& inspection) {
+  if (!inspection.assumed_steps) return "";
+  return fmt::format(
+      "the profile does not say how many steps it holds, so its time is divided by {}; "
+      "--active-steps gives the right number",
+      *inspection.assumed_steps);
 }
 
 std::vector<std::string> ReaderFormats() {

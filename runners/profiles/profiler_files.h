@@ -14,6 +14,9 @@ namespace tuner {
 
 using Metrics = std::map<std::string, double>;
 
+// What `msprof op simulator` prints at its --timeout. It then reports the part that has run.
+inline constexpr const char* kSimulatorTimeoutText = "The timeout has reached";
+
 struct Inspection {
   // All launches of one name.
   struct Kernel {
@@ -51,6 +54,8 @@ struct Inspection {
   // Their median. If the files are sound but give no time, say because they hold several kernels
   // and none was named, the reason.
   absl::StatusOr<double> duration_us = absl::NotFoundError("no sample");
+  // The steps that the time was shared among, where neither the files nor the reader gave them.
+  std::optional<uint32_t> assumed_steps;
   // The kernels that the samples sum.
   std::vector<std::string> timed_kernels;
   // Of those kernels. docs/profiles.md lists the names.
@@ -64,6 +69,9 @@ struct Inspection {
   std::vector<Core> cores;
   std::vector<Task> longest_tasks;
 };
+
+// A warning for the user if the time rests on a guess, and else empty.
+std::string GuessIn(const Inspection& inspection);
 
 // The names that Reader.format takes.
 std::vector<std::string> ReaderFormats();

@@ -115,6 +115,32 @@ def test_each_threshold(bench, rule, kind, column, problem, near_miss):
         assert statuses(bench.json("advise", "prof")["measurements"][0])[rule] == status
 
 
+def mix_kernel_gains(bench, cube, vector):
+    bench.write("prof/OpBasicInfo.csv", "Op Name,Task Duration(us),Mix Block Dim\nk,200,2\n")
+    cells = {
+        f"{side}_{name}": value
+        for side, columns in (("aic", cube), ("aiv", vector))
+        for name, value in {"time(us)": 200, **columns}.items()
+    }
+    table = f"{','.join(cells)}\n{','.join(map(str, cells.values()))}\n"
+    bench.write("prof/PipeUtilization.csv", table)
+    findings = bench.json("advise", "prof", "--all")["findings"]
+    return {one["rule"]: round(one["gain_percent"]) for one in findings}
+
+
+def test_a_core_that_waits_is_not_scalar_bound(bench):
+    busy = {"vec_ratio": 0.8, "scalar_ratio": 0.2}
+    waiting = {"cube_ratio": 0.02, "scalar_ratio": 0.95}
+    issues = {"scalar_single_time(us)": 8, "scalar_dual_time(us)": 4}
+    for cube in (waiting, waiting | issues):
+        assert mix_kernel_gains(bench, cube, busy) == {"vector-bound": 30}
+    loading = {"mte2_ratio": 0.7, "scalar_ratio": 0.1}
+    assert list(mix_kernel_gains(bench, loading, {"scalar_ratio": 0.9})) == ["load-bound"]
+    # Real scalar work is found, but the vector unit still needs its 80%.
+    working = waiting | {"scalar_single_time(us)": 150, "scalar_dual_time(us)": 30}
+    assert mix_kernel_gains(bench, working, busy) == {"vector-bound": 30, "scalar-bound": 20}
+
+
 def write_bubble_log(bench, tasks, wait, schedule):
     bench.write(
         "lanes/bubble_analysis.log",

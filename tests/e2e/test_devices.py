@@ -18,7 +18,9 @@ def test_a_search_uses_every_npu_by_its_runtime_id(bench):
     assert used(bench) == ["0", "1"]
 
 
-@pytest.mark.parametrize("accelerators", [{"npus": 3}, {"npus": 0, "gpus": 3}])
+@pytest.mark.parametrize(
+    "accelerators", [{"npus": 3}, {"npus": 3, "soc": "Ascend950PR_9589"}, {"npus": 0, "gpus": 3}]
+)
 def test_busy_and_unhealthy_chips_are_left_alone_unless_allowed(bench, accelerators):
     bench.use_stand_ins(busy="0", unhealthy="1", **accelerators)
     bench.study(measure=NOTE_DEVICE)
@@ -118,6 +120,51 @@ def test_devices_are_picked_among_the_visible_ones(bench):
     assert used(bench) == ["1"]
 
 
+@pytest.mark.parametrize("visible", ["3,1", "1,1", "0,2,1"])
+def test_visible_npus_must_ascend(bench, visible):
+    bench.use_stand_ins(npus=4)
+    bench.study('device_kind: "npu"')
+    bench.environment["ASCEND_RT_VISIBLE_DEVICES"] = visible
+    assert "the ids must ascend" in bench.run("try", "config.pb", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("soc", "model", "cores", "mhz"),
+    [
+        ("A2G3", "Ascend910B1", 24, 1850),
+        ("Ascend910B4-1", "Ascend910B4-1", 20, 1500),
+        ("Ascend910_9372", "Ascend910_9372", 20, 1800),
+        ("Ascend910_9391", "Ascend910_9391", 24, 1850),
+        ("Ascend950PR_9579", "Ascend950PR_9579", 28, 1650),
+    ],
+)
+def test_a_chip_is_named_and_described(bench, soc, model, cores, mhz):
+    bench.use_stand_ins(npus=2, soc=soc)
+    bench.study()
+    space = bench.json("space", "config.pb")
+    figures = [space["hardware"][name] for name in ("cube_cores", "vector_cores", "mhz")]
+    assert (space["device"], figures) == (model, [cores, 2 * cores, mhz])
+
+
+def test_an_old_driver_is_used_and_a_missing_one_explained(bench):
+    bench.use_stand_ins(npus=0, gpus=1, driver=470)
+    bench.study('device_kind: "gpu" constraints: "hw.multiprocessors == 132"')
+    assert bench.json("try", "config.pb")["device"] == "NVIDIA H100 80GB HBM3"
+    bench.use_stand_ins(driver="none")
+    assert "couldn't communicate" in bench.run("try", "config.pb", status=1).stderr
+
+
+def test_a_mig_slice_is_a_device_of_its_own_model(bench):
+    # The GPU's process runs on another slice.
+    bench.use_stand_ins(npus=0, gpus=2, mig="3g.40gb 1g.10gb", busy="1")
+    bench.environment["CUDA_VISIBLE_DEVICES"] = "MIG-00000001-1-bbbb,MIG-00000001-0-bbbb"
+    bench.study('device_kind: "gpu"', measure=NOTE_DEVICE)
+    assert bench.search("--trials", 2)["device"] == "NVIDIA H100 80GB HBM3 MIG 1g.10gb"
+    assert used(bench) == ["0"]
+    hardware = bench.json("space", "config.pb")["hardware"]
+    assert hardware == {"kind": "gpu", "arch": "cuda", "shared_bytes": 232448}
+
+
 def test_space_needs_no_device(bench):
     bench.study('constraints: "x * 5 <= hw.cube_cores"')
     space = bench.json("space", "config.pb", "--device", "Ascend910B3")
@@ -130,10 +177,12 @@ def test_space_needs_no_device(bench):
 
 def test_cann_wins_over_our_data_and_the_study_over_both(bench):
     rule = 'constraints: "x * 5 <= hw.cube_cores"'
-    bench.study(rule)
+    bench.study('constraints: "hw.memory_tb_per_s > 1"')
     arguments = ("space", "config.pb", "--device", "Ascend910_9392")
     complaint = bench.run(*arguments, status=2).stderr
-    assert "hw.cube_cores" in complaint and "`hardware`" in complaint
+    assert "hw.memory_tb_per_s" in complaint and "`hardware`" in complaint
+    bench.study(rule)
+    assert bench.json(*arguments)["legal"] == 4
 
     platform = bench.folder / "cann/aarch64-linux/data/platform_config/Ascend910_9392.ini"
     platform.parent.mkdir(parents=True)

@@ -336,6 +336,18 @@ def test_a_table_without_a_usable_time(bench, rows, complaint):
     assert complaint in bench.run("inspect", file, status=2).stderr
 
 
+def test_a_folder_is_read_by_the_table_that_has_the_steps(bench):
+    launches = [f"{step},scale,20\n" for step in (7, 8) for _ in range(15)]
+    bench.write("run/out/kernel_details.csv", "Step Id,Name,Duration(us)\n" + "".join(launches))
+    bench.write("run/PROF/op_summary_1.csv", "Op Name,Task Duration(us)\n" + "scale,20\n" * 30)
+    totals = bench.write("run/out/op_statistic.csv", "OP Type,Count,Total Time(us)\nscale,30,600\n")
+    assert bench.json("inspect", "run")["samples_us"] == [300, 300]
+    assert bench.run("inspect", "run").stderr == ""
+    for command in ("inspect", "advise"):
+        assert "divided by 5; --active-steps" in bench.run(command, totals).stderr
+    assert bench.run("inspect", totals, "--active-steps", 2).stderr == ""
+
+
 def test_a_row_of_totals_is_not_counted_again(bench):
     rows = "OP Type,Count,Total Time(us)\nadd,5,30\nmul,5,20\nTotal,10,50\n"
     file = bench.write("op_statistic.csv", rows)

@@ -55,6 +55,21 @@ def test_the_simulator_is_a_method_of_its_own(bench):
     assert bench.json("try", "config.pb", status=1)["outcome"] == "profiler_failed"
 
 
+def test_a_simulation_that_msprof_cut_short_has_no_time(bench):
+    command = PROFILE.replace("op", "op simulator --timeout=12")
+    profiled(bench, reader='format: "msprof_simulator"', command=command)
+    trial = bench.json("try", "config.pb", "x=1", status=1)
+    assert (trial["outcome"], trial["time_us"]) == ("run_timeout", None)
+    assert bench.json("try", "config.pb", "x=4")["time_us"] == 11
+    log = bench.write("saved.log", bench.run("trials", "toy", "--log", trial["id"]).stdout)
+    assert "stopped before the kernel ended" in bench.run("inspect", log, status=1).stderr
+
+
+def test_a_program_that_msprof_kills_once_it_has_its_launches_is_timed(bench):
+    profiled(bench, command=PROFILE.replace("op", "op --kill=on"))
+    assert bench.json("try", "config.pb")["time_us"] == 26
+
+
 def test_a_path_chooses_among_profiles(bench):
     table = "OP Type,Count,Total Time(us)\\nadd,5,$t\\n"
     write = f'mkdir -p $d/out; printf "{table}" >$d/out/op_statistic.csv'
@@ -68,6 +83,8 @@ def test_a_path_chooses_among_profiles(bench):
     ("app", "fault", "outcome", "reason"),
     [
         (f"{LAUNCH}; exit 3", "", "run_failed", "return value 3"),
+        (f"{LAUNCH}; exit 3", "older", "run_failed", "status 768"),
+        (f"{LAUNCH}; echo Running task failed", "", "run_failed", "task failed"),
         ("kill -SEGV $$", "", "run_failed", "killed by signal 11"),
         (f"{LAUNCH}; echo Compare failed; exit 1", "", "wrong_result", "Compare failed"),
         (f"{LAUNCH}; echo aclError:507015; echo Compare failed", "", "run_failed", "507015"),

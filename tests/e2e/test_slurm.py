@@ -1,11 +1,12 @@
-"""Runners as jobs of a real, one-node Slurm."""
+"""Runners as jobs of a real, one-node Slurm, or of scripts where that would need a second cluster."""
 
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
-from workbench import BOWL, PATIENCE_SECONDS, ROOT
+from workbench import BOWL, PATIENCE_SECONDS, ROOT, wait_until
 
 # Shell functions for the scripts below.
 PRELUDE = """
@@ -62,7 +63,8 @@ def test_ctrl_c_cancels_queued_jobs_and_a_refused_job_is_explained(bench):
         """
         status=0; $tuner search config.pb --slurm 1 --sbatch=--partition=nowhere || status=$?
         [ $status = 2 ]
-        $tuner search config.pb --slurm 2 --sbatch=--hold &
+        SQUEUE_STATES=running SCANCEL_PARTITION=other \\
+            $tuner search config.pb --slurm 2 --sbatch=--hold &
         await eval '[ $(squeue --noheader | wc -l) = 2 ]'
         kill -INT $!
         status=0; wait $! || status=$?
@@ -71,3 +73,23 @@ def test_ctrl_c_cancels_queued_jobs_and_a_refused_job_is_explained(bench):
         """,
     )
     assert "cannot submit a runner" in said and "partition" in said
+
+
+def test_jobs_are_followed_on_their_cluster_whatever_filters_the_user_has_set(bench):
+    on_far = '[[ "$*" = *--clusters=far* && -z $SQUEUE_STATES$SCANCEL_PARTITION ]] || exit 0'
+    scripts = {
+        "sbatch": "echo 7 >> $NOTES/submitted; echo '7;far'",
+        "squeue": f"echo >> $NOTES/polls; {on_far}; echo CLUSTER: far; echo 7=PENDING",
+        "scancel": f'{on_far}; echo "${{@: -1}}" >> $NOTES/cancelled',
+    }
+    for name, script in scripts.items():
+        bench.write(f"../bin/{name}", f"#!/bin/bash\n{script}\n").chmod(0o755)
+    bench.environment["PATH"] = f"{bench.folder / 'bin'}:{bench.environment['PATH']}"
+    bench.environment.update(SQUEUE_STATES="running", SCANCEL_PARTITION="other")
+    bench.study()
+    flags = ["--slurm", 1, "--sbatch=--clusters=near,far", "--slurm-dir", bench.folder / "slurm"]
+    search = bench.start("search", "config.pb", *flags)
+    wait_until(lambda: len(bench.noted("polls")) > 1 or search.poll() is not None)
+    search.send_signal(signal.SIGINT)
+    assert search.wait() == 130
+    assert bench.noted("submitted") == bench.noted("cancelled") == ["7"]

@@ -12,6 +12,7 @@ namespace tuner {
 namespace {
 
 constexpr size_t kTasksNamed = 3;
+constexpr const char* kPipes[] = {"cube", "vec", "scalar", "mte1", "mte2", "mte3", "fixpipe"};
 
 struct CoreKind {
   std::string name;
@@ -79,16 +80,49 @@ Values CallScope(const Rulebook& rules, const Observed& observed) {
   return scope;
 }
 
-void AddPipes(const CoreKind& kind, Values& scope) {
+// The share of a kind's time in which a pipe works.
+std::optional<double> PipeRatio(const Values& call, const CoreKind& kind, const std::string& pipe) {
+  const auto number = [&](const std::string& name) {
+    return NumberNamed(call, kind.prefix + name);
+  };
+  const double own_us = number("time_us").value_or(0);
+  // The scalar unit's time includes its waits. These two count only the instructions that it issues.
+  const std::optional<double> single_us = number(pipe + "_single_time_us");
+  const std::optional<double> dual_us = number(pipe + "_dual_time_us");
+  if (single_us && dual_us && own_us > 0) return (*single_us + *dual_us) / own_us;
   // A mix kernel's ratios are shares of the whole task, so idle cores would hide a busy pipe.
-  const bool is_mix = NumberNamed(scope, "mix_block_dim").value_or(0) > 0;
-  const double own_us = NumberNamed(scope, "core.time_us").value_or(0);
+  const bool is_mix = NumberNamed(call, "mix_block_dim").value_or(0) > 0;
+  const std::optional<double> pipe_us = number(pipe + "_time_us");
+  return is_mix && pipe_us && own_us > 0 ? *pipe_us / own_us : number(pipe + "_ratio");
+}
+
+// The largest ratio among the pipes that cannot be merely waiting.
+double WorkRatio(const Values& call, const CoreKind& kind) {
+  const bool counts_issues = call.Find(kind.prefix + "scalar_single_time_us") != nullptr;
+  double largest = 0;
+  for (const std::string pipe : kPipes) {
+    if (pipe == "scalar" && !counts_issues) continue;
+    largest = std::max(largest, PipeRatio(call, kind, pipe).value_or(0));
+  }
+  return largest;
+}
+
+// The share of one kernel's time that the other kind of core needs, however fast this kind gets.
+double ShareOfOtherKind(const Values& call, const CoreKind& kind) {
+  const CoreKind& other = *std::ranges::find(CoreKinds(), kind.other, &CoreKind::prefix);
+  const double busiest_us = NumberNamed(call, "busiest_core_us").value_or(0);
+  if (busiest_us <= 0 || *call.Find("one_kernel") != Value(true)) return 0;
+  const double other_us = NumberNamed(call, other.prefix + "time_us").value_or(0);
+  return std::min(1.0, WorkRatio(call, other) * other_us / busiest_us);
+}
+
+void AddPipes(const CoreKind& kind, Values& scope) {
   std::vector<double> ratios;
-  for (const std::string pipe : {"cube", "vec", "scalar", "mte1", "mte2", "mte3", "fixpipe"}) {
-    const std::string name = "core." + pipe + "_ratio";
-    const std::optional<double> pipe_us = NumberNamed(scope, "core." + pipe + "_time_us");
-    if (is_mix && pipe_us && own_us > 0) scope.Set(name, *pipe_us / own_us);
-    if (const std::optional<double> ratio = NumberNamed(scope, name)) ratios.push_back(*ratio);
+  for (const std::string pipe : kPipes) {
+    if (const std::optional<double> ratio = PipeRatio(scope, kind, pipe)) {
+      scope.Set("core." + pipe + "_ratio", *ratio);
+      ratios.push_back(*ratio);
+    }
   }
   if (ratios.size() > 1) {
     std::ranges::sort(ratios, std::greater());
@@ -100,8 +134,10 @@ void AddPipes(const CoreKind& kind, Values& scope) {
   }
 }
 
-// Nothing if no core of the kind ran, or they were nearly idle beside the other kind.
-std::optional<Values> CoreScope(const Values& call, const CoreKind& kind, double idle_weight) {
+// Nothing if no core of the kind ran, or they were nearly idle beside the other kind, or only
+// waited for it.
+std::optional<Values> CoreScope(const Values& call, const CoreKind& kind) {
+  const double idle_weight = NumberNamed(call, "idle_weight").value_or(0);
   Values scope = call;
   for (const auto& [name, value] : call) {
     if (name.starts_with(kind.prefix)) scope.Set("core." + name.substr(kind.prefix.size()), value);
@@ -111,6 +147,10 @@ std::optional<Values> CoreScope(const Values& call, const CoreKind& kind, double
   const std::optional<double> own_us = BusiestUs(call, kind);
   const double weight = own_us && busiest_us > 0 ? *own_us / busiest_us : 1;
   if (weight < idle_weight) return std::nullopt;
+  const double other_share = ShareOfOtherKind(call, kind);
+  const double busy_share = NumberNamed(call, "busy_share").value_or(1);
+  if (other_share > busy_share && WorkRatio(call, kind) < idle_weight) return std::nullopt;
+  scope.Set("core.most_gain_percent", 100 * (1 - other_share));
   scope.Set("core.kind", kind.name);
   scope.Set("core.weight", weight);
   scope.Set("core.other_time_max_us", NumberNamed(call, kind.other + "time_max_us").value_or(0));
@@ -135,7 +175,7 @@ std::vector<Values> ScopesOf(const advice::Rule& rule, const Values& call, const
     return scopes;
   }
   for (const CoreKind& kind : CoreKinds()) {
-    if (auto scope = CoreScope(common, kind, NumberNamed(common, "idle_weight").value_or(0))) {
+    if (auto scope = CoreScope(common, kind)) {
       scope->Set("core.name", rules.Word(kind.name + "_cores"));
       scopes.push_back(*std::move(scope));
     }
@@ -176,6 +216,9 @@ std::vector<Finding> JudgeMeasurements(const Rulebook& rules, const Observed& ob
       }
       if (!rule.applies().empty() && !Truth(rule.applies(), scope).value_or(false)) continue;
       Finding finding = rules.Describe(rule, Decide(rule, scope), scope, observed.parameters);
+      if (const std::optional<double> most = NumberNamed(scope, "core.most_gain_percent")) {
+        finding.gain_percent = std::min(finding.gain_percent, *most);
+      }
       if (finding.status == RuleStatus::kUnmeasured) {
         finding.evidence.clear();
         finding.test = rule.measure();

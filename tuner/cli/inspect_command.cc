@@ -133,6 +133,7 @@ absl::Status InspectCommand(const CommonArguments& common, const InspectOptions&
     return absl::OkStatus();
   }
   const auto& inspection = std::get<Inspection>(found);
+  if (const std::string guess = GuessIn(inspection); !guess.empty()) common.notify(guess);
   (common.json ? PrintInspectJson : PrintInspectText)(inspection);
   // With nothing asked for, a list of the kernels is an answer too.
   const absl::Status& untimed = inspection.duration_us.status();

@@ -8,7 +8,9 @@
 
 #include "common/files/install_folders.h"
 #include "common/process/capture.h"
+#include "common/process/command.h"
 #include "common/records/stamps.h"
+#include "common/text/text.h"
 #include "common/values/pairs.h"
 
 namespace tuner {
@@ -31,6 +33,19 @@ std::string AddressIn(const std::string& output) {
   return found ? host + ":" + port : "";
 }
 
+// Runs squeue or scancel, without the filters that variables such as SQUEUE_STATES would add.
+absl::StatusOr<std::string> AskCluster(const std::string& tool, const std::string& cluster,
+                                       const std::vector<std::string>& arguments) {
+  std::vector<std::string> command = {"env"};
+  for (const auto& [name, value] : InheritedEnvironment()) {
+    if (name.starts_with(absl::AsciiStrToUpper(tool) + "_")) command.push_back("--unset=" + name);
+  }
+  command.push_back(tool);
+  if (!cluster.empty()) command.push_back("--clusters=" + cluster);
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return CaptureOutput(command, kSlurmTimeout);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<SlurmJobs>> SlurmJobs::Prepare(const SlurmOptions& options) {
@@ -49,10 +64,8 @@ absl::StatusOr<std::unique_ptr<SlurmJobs>> SlurmJobs::Prepare(const SlurmOptions
 }
 
 SlurmJobs::~SlurmJobs() {
-  std::vector<std::string> command = {"scancel"};
-  for (const auto& [job, state] : jobs_) command.push_back(job);
   // If this fails, the runners exit by themselves.
-  if (!jobs_.empty()) CaptureOutput(command, kSlurmTimeout).IgnoreError();
+  for (const auto& [cluster, ids] : IdsByCluster()) AskCluster("scancel", cluster, ids).IgnoreError();
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
 }
@@ -77,36 +90,50 @@ std::string SlurmJobs::OutputOf(const std::string& job) const {
   return ReadFile(folder_ / (job + ".out")).value_or("");
 }
 
-absl::StatusOr<std::string> SlurmJobs::Submit() const {
+absl::StatusOr<SlurmJobs::Job> SlurmJobs::Submit() const {
   std::vector<std::string> command = {"sbatch", "--requeue"};
   command.insert(command.end(), options_.sbatch_options.begin(), options_.sbatch_options.end());
   command.insert(command.end(), {"--parsable", "--job-name", name_, "--chdir", folder_, "--output",
                                  "%j.out", "--open-mode=truncate", folder_ / "job.sh"});
   const absl::StatusOr<std::string> reply = CaptureOutput(command, kSlurmTimeout);
   if (!reply.ok()) return BadInput("cannot submit a runner: {}", MessageOf(reply.status()));
-  return reply->substr(0, reply->find_first_of(";\n"));
+  Job job;
+  if (RE2::PartialMatch(*reply, R"((?m)^(\d+);?(\S*)$)", &job.id, &job.cluster)) return job;
+  return BadInput("cannot submit a runner: sbatch gave no job id, but '{}'", OneLine(*reply));
+}
+
+std::map<std::string, std::vector<std::string>> SlurmJobs::IdsByCluster() const {
+  std::map<std::string, std::vector<std::string>> ids;
+  for (const auto& [job, state] : jobs_) ids[job.cluster].push_back(job.id);
+  return ids;
+}
+
+absl::StatusOr<SlurmJobs::JobStates> SlurmJobs::ListJobs() const {
+  JobStates listed;
+  for (const auto& [cluster, ids] : IdsByCluster()) {
+    ASSIGN_OR_RETURN(
+        const std::string rows,
+        AskCluster("squeue", cluster, {"--noheader", "--all", "--name", name_, "--format", "%i=%T"}));
+    for (const absl::string_view row : absl::StrSplit(rows, '\n', absl::SkipWhitespace())) {
+      const std::pair<std::string, std::string> id_and_state = absl::StrSplit(row, '=');
+      listed[{cluster, id_and_state.first}] = id_and_state.second;
+    }
+  }
+  return listed;
 }
 
 absl::StatusOr<SlurmJobs::State> SlurmJobs::Poll() {
-  std::map<std::string, std::string> listed = jobs_;
-  if (!jobs_.empty()) {
-    const absl::StatusOr<std::string> listing = CaptureOutput(
-        {"squeue", "--noheader", "--all", "--name", name_, "--format", "%i=%T"}, kSlurmTimeout);
-    failed_polls_ = listing.ok() ? 0 : failed_polls_ + 1;
-    if (failed_polls_ > kFailedPollsBorne) return listing.status();
-    if (listing.ok()) listed.clear();
-    const std::string rows = listing.value_or("");
-    for (const absl::string_view row : absl::StrSplit(rows, '\n', absl::SkipWhitespace())) {
-      listed.insert(std::pair<std::string, std::string>(absl::StrSplit(row, '=')));
-    }
-  }
+  const absl::StatusOr<JobStates> listing = ListJobs();
+  failed_polls_ = listing.ok() ? 0 : failed_polls_ + 1;
+  if (failed_polls_ > kFailedPollsBorne) return listing.status();
+  JobStates listed = listing.value_or(jobs_);
   State state;
   for (auto& [job, known] : jobs_) {
     const std::string now = listed.contains(job) ? absl::AsciiStrToLower(listed[job]) : "gone";
     if (std::exchange(known, now) != now) {
-      state.news.push_back(fmt::format("Slurm job {} is {}", job, now));
+      state.news.push_back(fmt::format("Slurm job {} is {}", job.id, now));
     }
-    const std::string output = OutputOf(job);
+    const std::string output = OutputOf(job.id);
     const std::string address = AddressIn(output);
     if (now == "running" && !address.empty()) state.addresses.push_back(address);
     if (!address.empty()) false_starts_ = 0;
@@ -114,14 +141,14 @@ absl::StatusOr<SlurmJobs::State> SlurmJobs::Poll() {
       return Error(absl::StatusCode::kUnavailable,
                    "Slurm jobs keep ending before their runner is up. The nodes must see {} and "
                    "this install of tuner. Job {} printed: {}",
-                   folder_.native(), job, output.empty() ? "nothing" : output);
+                   folder_.native(), job.id, output.empty() ? "nothing" : output);
     }
   }
   std::erase_if(jobs_, [](const auto& job) { return job.second == "gone"; });
   while (std::cmp_less(jobs_.size(), options_.jobs)) {
-    ASSIGN_OR_RETURN(const std::string job, Submit());
+    ASSIGN_OR_RETURN(const Job job, Submit());
     jobs_[job] = "pending";
-    state.news.push_back(fmt::format("submitted Slurm job {}", job));
+    state.news.push_back(fmt::format("submitted Slurm job {}", job.id));
   }
   state.expects_more = std::cmp_less(state.addresses.size(), options_.jobs);
   return state;

@@ -41,7 +41,18 @@ class SlurmJobs {
   absl::StatusOr<State> Poll();
 
  private:
-  absl::StatusOr<std::string> Submit() const;
+  struct Job {
+    // Empty unless sbatch named one.
+    std::string cluster;
+    std::string id;
+
+    auto operator<=>(const Job&) const = default;
+  };
+  using JobStates = std::map<Job, std::string>;
+
+  absl::StatusOr<Job> Submit() const;
+  absl::StatusOr<JobStates> ListJobs() const;
+  std::map<std::string, std::vector<std::string>> IdsByCluster() const;
   std::string OutputOf(const std::string& job) const;
   std::string JobScript() const;
 
@@ -49,8 +60,8 @@ class SlurmJobs {
   std::string name_;
   fs::path folder_;
   KeyFiles keys_;
-  // Each job's last known state, by its id.
-  std::map<std::string, std::string> jobs_;
+  // As last known.
+  JobStates jobs_;
   int false_starts_ = 0;
   int failed_polls_ = 0;
 };

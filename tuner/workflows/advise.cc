@@ -137,6 +137,7 @@ class Adviser {
       return BadInput("{}: {}; see --kernel and --active-steps", path,
                       MessageOf(inspection->duration_us.status()));
     }
+    if (const std::string guess = GuessIn(*inspection); !guess.empty()) context_.notify(guess);
     Observed observed = ObserveProfile(*inspection);
     observed.parameters = parameters_;
     AddSubject("profile", path, observed,
