@@ -31,7 +31,9 @@ Cells CellsOf(absl::string_view line) {
 }
 
 size_t ColumnOf(const Cells& headings, const char* start) {
-  const auto starts = [&](const std::string& one) { return absl::StartsWithIgnoreCase(one, start); };
+  const auto starts = [&](const std::string& one) {
+    return absl::StartsWithIgnoreCase(one, start);
+  };
   return std::ranges::find_if(headings, starts) - headings.begin();
 }
 
@@ -139,10 +141,8 @@ void SetRuntimeIds(std::vector<Chip>& chips) {
 }
 
 std::string SocNameOf(const Chip& chip) {
-  const std::string npu = std::to_string(chip.npu_id);
-  std::string board = AskNpuSmi({"-t", "board", "-i", npu, "-c", std::to_string(chip.chip_id)});
-  // A 950 is asked without a chip.
-  if (!absl::StrContains(board, "Chip Name")) board = AskNpuSmi({"-t", "board", "-i", npu});
+  const std::string board = AskNpuSmi(
+      {"-t", "board", "-i", std::to_string(chip.npu_id), "-c", std::to_string(chip.chip_id)});
   const auto field = [&](const char* key, std::string otherwise) {
     RE2::PartialMatch(board, fmt::format(R"((?m)^\s*{}[ \t]*:[ \t]*([\w-]+))", key), &otherwise);
     return otherwise == "NA" ? "" : otherwise;

@@ -136,9 +136,9 @@ def test_a_core_that_waits_is_not_scalar_bound(bench):
         assert mix_kernel_gains(bench, cube, busy) == {"vector-bound": 30}
     loading = {"mte2_ratio": 0.7, "scalar_ratio": 0.1}
     assert list(mix_kernel_gains(bench, loading, {"scalar_ratio": 0.9})) == ["load-bound"]
-    # Real scalar work is found, but the vector unit still needs its 80%.
+    # Real scalar work is found. Each kind can gain only what the other leaves.
     working = waiting | {"scalar_single_time(us)": 150, "scalar_dual_time(us)": 30}
-    assert mix_kernel_gains(bench, working, busy) == {"vector-bound": 30, "scalar-bound": 20}
+    assert mix_kernel_gains(bench, working, busy) == {"scalar-bound": 20, "vector-bound": 10}
 
 
 def write_bubble_log(bench, tasks, wait, schedule):

@@ -1,4 +1,4 @@
-"""Runners as jobs of a real, one-node Slurm, or of scripts where that would need a second cluster."""
+"""Runners as jobs of a real, one-node Slurm, or of scripts that stand for two clusters."""
 
 import os
 import shutil
@@ -76,11 +76,12 @@ def test_ctrl_c_cancels_queued_jobs_and_a_refused_job_is_explained(bench):
 
 
 def test_jobs_are_followed_on_their_cluster_whatever_filters_the_user_has_set(bench):
-    on_far = '[[ "$*" = *--clusters=far* && -z $SQUEUE_STATES$SCANCEL_PARTITION ]] || exit 0'
+    on_far = '[[ "$*" = *--clusters=far* && -z $filter ]] || exit 0'
     scripts = {
         "sbatch": "echo 7 >> $NOTES/submitted; echo '7;far'",
-        "squeue": f"echo >> $NOTES/polls; {on_far}; echo CLUSTER: far; echo 7=PENDING",
-        "scancel": f'{on_far}; echo "${{@: -1}}" >> $NOTES/cancelled',
+        "squeue": f"echo >> $NOTES/polls; filter=$SQUEUE_STATES; {on_far}; "
+        "echo CLUSTER: far; echo 7=PENDING",
+        "scancel": f'filter=$SCANCEL_PARTITION; {on_far}; echo "${{@: -1}}" >> $NOTES/cancelled',
     }
     for name, script in scripts.items():
         bench.write(f"../bin/{name}", f"#!/bin/bash\n{script}\n").chmod(0o755)

@@ -79,7 +79,7 @@ def test_every_command_says_so(bench, database):
     everything, best = ids(bench), bench.best()
     cut(newest(database, "records/MANIFEST-*"), -100)
     commands = [
-        *(["best", "toy"], ["studies"], ["export", "toy"], ["backup", "../copy"]),
+        *(["best", "toy"], ["studies"], ["export", "toy", "--json"], ["backup", "../copy"]),
         *(["try", "config.pb"], ["space", "config.pb"], ["delete", "toy"]),
         ["merge", database, "--db", "../other"],
         ["import", bench.write("../sheet.csv", "x,time_us\n1,2\n"), "--name", "toy"],

@@ -86,7 +86,8 @@ std::optional<double> PipeRatio(const Values& call, const CoreKind& kind, const 
     return NumberNamed(call, kind.prefix + name);
   };
   const double own_us = number("time_us").value_or(0);
-  // The scalar unit's time includes its waits. These two count only the instructions that it issues.
+  // The scalar unit's time includes its waits. These two count only the instructions that it
+  // issues.
   const std::optional<double> single_us = number(pipe + "_single_time_us");
   const std::optional<double> dual_us = number(pipe + "_dual_time_us");
   if (single_us && dual_us && own_us > 0) return (*single_us + *dual_us) / own_us;

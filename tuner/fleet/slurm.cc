@@ -65,7 +65,8 @@ absl::StatusOr<std::unique_ptr<SlurmJobs>> SlurmJobs::Prepare(const SlurmOptions
 
 SlurmJobs::~SlurmJobs() {
   // If this fails, the runners exit by themselves.
-  for (const auto& [cluster, ids] : IdsByCluster()) AskCluster("scancel", cluster, ids).IgnoreError();
+  for (const auto& [cluster, ids] : IdsByCluster())
+    AskCluster("scancel", cluster, ids).IgnoreError();
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
 }
@@ -111,9 +112,9 @@ std::map<std::string, std::vector<std::string>> SlurmJobs::IdsByCluster() const 
 absl::StatusOr<SlurmJobs::JobStates> SlurmJobs::ListJobs() const {
   JobStates listed;
   for (const auto& [cluster, ids] : IdsByCluster()) {
-    ASSIGN_OR_RETURN(
-        const std::string rows,
-        AskCluster("squeue", cluster, {"--noheader", "--all", "--name", name_, "--format", "%i=%T"}));
+    ASSIGN_OR_RETURN(const std::string rows,
+                     AskCluster("squeue", cluster,
+                                {"--noheader", "--all", "--name", name_, "--format", "%i=%T"}));
     for (const absl::string_view row : absl::StrSplit(rows, '\n', absl::SkipWhitespace())) {
       const std::pair<std::string, std::string> id_and_state = absl::StrSplit(row, '=');
       listed[{cluster, id_and_state.first}] = id_and_state.second;

@@ -60,10 +60,9 @@ absl::StatusOr<Salvage> Repair(const Context& context, const std::string& other)
     return BadInput("repair leaves {} as it is; name a new folder for what it saves", other);
   }
   const ScratchFolder scratch;
-  ASSIGN_OR_RETURN(Salvage salvage, SalvageRecords(context.database, scratch.path()));
-  ASSIGN_OR_RETURN(const auto source, StoreClient::Open(scratch.path(), Access::kRead));
-  RETURN_IF_ERROR(CopyOut(*source, other).status());
-  return salvage;
+  ASSIGN_OR_RETURN(const auto salvaged, SalvagedStore::Open(context.database, scratch.path()));
+  RETURN_IF_ERROR(CopyOut(*salvaged.records, other).status());
+  return salvaged.summary;
 }
 
 absl::StatusOr<uint64_t> Restore(const Context& context, const std::string& other) {

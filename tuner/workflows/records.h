@@ -2,7 +2,7 @@
 #pragma once
 
 #include <set>
-#include "store/database/salvage.h"
+#include "store/service/salvaged_store.h"
 #include "tuner/formats/import/importer.h"
 #include "tuner/workflows/context.h"
 
