@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <memory>
 
 #include <absl/strings/str_join.h>
+#include "common/tables/markdown.h"
 #include "common/tables/numbers.h"
 #include "common/text/text.h"
 #include "common/values/value.h"
@@ -112,14 +114,40 @@ absl::StatusOr<std::vector<CsvTable::Row>> SplitRows(std::string_view text, char
   return std::move(found.rows);
 }
 
+// Tables with one header are joined. If some have a heading that is looked for, the rest are left.
+absl::StatusOr<std::vector<CsvTable::Row>> JoinMarkdownTables(
+    std::vector<std::vector<CsvTable::Row>> tables, const std::string& name,
+    bool (*is_heading)(std::string_view)) {
+  const auto is_wanted = [&](const std::vector<CsvTable::Row>& table) {
+    return is_heading != nullptr && std::ranges::any_of(table[0].cells, is_heading);
+  };
+  if (std::ranges::any_of(tables, is_wanted)) std::erase_if(tables, std::not_fn(is_wanted));
+  std::vector<CsvTable::Row> rows = {tables[0][0]};
+  for (const std::vector<CsvTable::Row>& table : tables) {
+    if (table[0].cells != rows[0].cells) {
+      return BadInput(
+          "{}:{}: this Markdown table has other columns than the one on line {}; put "
+          "each in a file of its own",
+          name, table[0].line, rows[0].line);
+    }
+    rows.insert(rows.end(), table.begin() + 1, table.end());
+  }
+  std::erase_if(rows, [](const auto& row) { return AreEmpty(row.cells.begin(), row.cells.end()); });
+  return rows;
+}
+
 }  // namespace
 
 absl::StatusOr<CsvTable> CsvTable::Parse(std::string_view text, std::string name,
                                          bool (*is_heading)(std::string_view cell)) {
   if (text.find('\0') != std::string_view::npos) return BadInput("{}: is not UTF-8 text", name);
   CsvTable table;
-  const char separator = SeparatorOf(WithoutBom(text));
-  ASSIGN_OR_RETURN(table.rows_, SplitRows(WithoutBom(text), separator, name));
+  auto markdown = FindMarkdownTables(WithoutBom(text));
+  table.is_markdown_ = !markdown.empty();
+  const char separator = table.is_markdown_ ? '|' : SeparatorOf(WithoutBom(text));
+  ASSIGN_OR_RETURN(table.rows_, table.is_markdown_
+                                    ? JoinMarkdownTables(std::move(markdown), name, is_heading)
+                                    : SplitRows(WithoutBom(text), separator, name));
   if (table.rows_.empty()) return BadInput("{}: is empty", name);
   const auto header = table.rows_.begin() + HeaderOf(table.rows_, is_heading);
   table.columns_ = std::move(header->cells);
@@ -166,7 +194,7 @@ absl::StatusOr<double> CsvTable::Amount(const Row& row, size_t column) const {
   const std::optional<double> number = NumberIn(row.cells[column]);
   if (number && *number >= 0) return *number;
   return BadInput("{}:{}: {} is '{}', not a number of 0 or more", name_, row.line, columns_[column],
-                  Printable(row.cells[column].substr(0, kQuotedBytes)));
+                  Printable(Abridged(row.cells[column], kQuotedBytes)));
 }
 
 std::string CsvLine(std::vector<std::string> cells) {

@@ -13,7 +13,7 @@ namespace tuner {
 
 // Commas, semicolons or tabs separate the cells. A BOM, CRLF, blank rows, a title above the header,
 // blanks around a cell and a separator at each line's end make no difference. Numbers with decimal
-// commas or thousands separators are respelt as plain ones.
+// commas or thousands separators are respelt as plain ones. A Markdown table is read too.
 // Errors are kInvalidArgument, and name the file and the line.
 class CsvTable {
  public:
@@ -34,6 +34,7 @@ class CsvTable {
   static absl::StatusOr<CsvTable> Read(const fs::path& path);
 
   const std::string& name() const { return name_; }
+  bool is_markdown() const { return is_markdown_; }
   const std::vector<std::string>& columns() const { return columns_; }
   const std::vector<Row>& rows() const { return rows_; }
 
@@ -46,6 +47,7 @@ class CsvTable {
 
  private:
   std::string name_;
+  bool is_markdown_ = false;
   std::vector<std::string> columns_;
   std::vector<Row> rows_;
 };

@@ -204,6 +204,9 @@ def test_real_sweeps_need_no_flags(bench, shared, name, cases, outcomes, case, t
 
 
 GERMAN = SHEET.replace(",", ";").replace(".", ",")
+MARKDOWN = "".join(f"| {line.replace(',', ' | ')} |\n" for line in SHEET.splitlines()).replace(
+    "notes |\n", "notes |\n|---|:--|--:|:-:|---|\n"
+)
 RESAVED = {
     "gzipped": gzip.compress(SHEET.encode()),
     "bom and crlf": "\ufeff" + SHEET.replace("\n", "\r\n"),
@@ -220,6 +223,10 @@ RESAVED = {
     .replace("0.25", "250")
     .replace("12.125", '"12,125.0"'),
     "whole floats": SHEET.replace(",16,", ",16.0,"),
+    "markdown": MARKDOWN,
+    "markdown among prose": '# "Sweep\n\nchip|cores\n-|-\nA|20\n\n'
+    + MARKDOWN.replace("0.25", "**0.25**").replace("\n", "\r\n")
+    + "\nSo 32 wins, for m = 64.\n",
     "average": SHEET + "Average,,,4.625,\n",
 }
 
@@ -278,6 +285,44 @@ def test_failures_and_checks_in_a_sheet(bench):
     assert (other["parameters"], other["verified"]) == (["x", "precision"], 0)
 
 
+@pytest.mark.parametrize("heading", ["状态", "运行结果", "精度是否通过", "status", "how it went"])
+def test_chinese_verdicts(bench, heading):
+    verdicts = {
+        "ok": ["通过", "运行成功", "✅ PASS"],
+        "build_failed": ["编译失败", "编译未通过", "編譯錯誤"],
+        "build_timeout": ["编译超时"],
+        "wrong_result": ["精度错误", "精度不达标", "结果不一致", "校验失败！"],
+        "run_timeout": ["运行超时", "卡死"],
+    }
+    listed = [(word, outcome) for outcome, words in verdicts.items() for word in words]
+    lines = [f"{x},5,{word}" for x, (word, _) in enumerate(listed)]
+    take(bench, "\n".join([f"x,耗时(us),{heading}", *lines]))
+    assert [row[2] for row in rows(bench)] == [outcome for _, outcome in listed]
+
+
+def test_chinese_headings(bench):
+    header = "序号,M,tile,标杆耗时(us),NPU平均耗时（毫秒）,加速比,带宽利用率,通过,备注\n"
+    report = take(bench, header + "1,8,16,9,2,1.5,50,是,首次\n2,8,32,9,1,3,75,否,\n")
+    assert (report["parameters"], report["ignored_columns"]) == (["tile"], ["序号"])
+    good, bad = bench.trials()
+    assert (good["time_us"], good["verified"], good["label"]) == (2000, True, "首次")
+    assert good["metrics"] == {"标杆耗时(us)": 9, "加速比": 1.5, "带宽利用率": 50}
+    assert bad["outcome"] == "wrong_result"
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "unknown"),
+    [("status", "done", "存疑"), ("correct", "PASS", "maybe"), ("success", "yes", "partly")],
+)
+def test_an_unknown_verdict_is_not_taken_for_ok(bench, heading, good, unknown):
+    table = f"x,time_us,{heading}\n1,5,{good}\n2,1,{unknown}\n"
+    [note] = take(bench, table)["notes"]
+    assert f"'{heading}' is '{unknown}'" in note and "--ok" in note
+    assert bench.best()["config"] == {"x": 1}
+    assert take(bench, table, "--ok", unknown)["trials_added"] == 1
+    assert bench.best()["config"] == {"x": 2}
+
+
 def test_flags_say_what_each_column_is(bench):
     table = "len,n,块,seed,cold,warm,gain\n8,2,16,1,9,3,2\n"
     take(
@@ -317,6 +362,11 @@ BAD = [
     ("m,time_us\n1,5\n", [], "it has no parameters"),
     ("块,time_us\n1,5\n", [], "--rename or --ignore it"),
     (b"x,time_us\ncaf\xe9,5\n", [], "results:2: 'x' is not UTF-8"),
+    ("x,耗时(微秒)\n1,5\n".encode("gbk"), [], "is not UTF-8; save the file as CSV UTF-8"),
+    ("x,time (µs)\n1,5\n".encode("cp1252"), [], "the heading 'time (\ufffds)' is not UTF-8"),
+    ("x,time_us,status\n1,5,编译失败\n".encode("gbk"), [], "results:2: 'status' is not UTF-8"),
+    ("x,time_us,status\n1,5,1\n2,5,0\n", [], "'status' is '0', which is no known verdict"),
+    (MARKDOWN + "\ny|time_us\n-|-\n1|2\n", [], "results:7: this Markdown table has other columns"),
     (b"PK\3\4\0\0", [], "save it as CSV"),
     (SHEET, ["--ignore", "tyle"], "--ignore names 'tyle', but the file has 'm', 'tile'"),
     (SHEET, ["--case", "m"], "--case: expected name=value"),

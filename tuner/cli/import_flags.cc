@@ -9,8 +9,9 @@ void AddImportCommand(CommandTable& table) {
       "tuner import results.csv --name matmul --case \"m=256 n=512 k=1024\"", ImportCommand);
   ImportOptions& options = arguments.options;
   command
-      .add_option("FILE", options.file,
-                  "A Kernel Tuner cache, T4, or a CSV with a time column; gzipped or not")
+      .add_option(
+          "FILE", options.file,
+          "A Kernel Tuner cache, T4, or a CSV or Markdown table with a time column; gzipped or not")
       ->required();
   command.add_option("--name", options.study, "The study, new or existing")
       ->type_name("NAME")
@@ -33,6 +34,7 @@ void AddImportCommand(CommandTable& table) {
   add_names("--case-columns", options.case_columns, "These are the case");
   add_names("--parameters", options.parameter_columns, "These are the parameters");
   add_names("--ignore", options.ignored_columns, "Leave these out");
+  add_names("--ok", options.ok_words, "In a status or a check, these words mean success");
   AddRepeatable(columns, "--rename", options.renames, "OLD=NEW", "Give a column another name");
   columns.add_option("--set", options.parameter_pairs, "Parameters that the file lacks")
       ->type_name("PAIRS");

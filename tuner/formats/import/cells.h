@@ -17,6 +17,12 @@ Value ValueInCell(const std::string& cell);
 // True for "yes", "PASS", "1" and the like, false for "no", "FAIL", "0". Nothing for other text.
 std::optional<bool> VerdictInCell(const std::string& cell);
 
+// For a status that names no failure: "done", "no errors", "memory-bound", "noisy(1.08)".
+bool SaysItRanWell(const std::string& cell);
+
+// For a check: "skipped", "not verified" and the like.
+bool SaysUnchecked(const std::string& cell);
+
 // Whether it stands for no value: empty, "-", "N/A" and the like.
 bool IsBlankCell(const std::string& cell);
 

@@ -1,6 +1,7 @@
 #include "tuner/formats/import/columns.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <set>
 
 #include "tuner/formats/import/cells.h"
+#include "tuner/formats/import/glossary.h"
 #include "tuner/formats/import/results.h"
 
 namespace tuner {
@@ -17,7 +19,7 @@ using Role = ColumnRole;
 using Words = std::vector<std::string>;
 
 // Lists of words, with a blank between them.
-constexpr const char* kTimeWords = "time duration latency runtime elapsed 耗时 时间 时延";
+constexpr const char* kTimeWords = "time duration latency runtime elapsed";
 constexpr const char* kMiddleWords = "median med p50";
 constexpr const char* kMeanWords = "mean avg average";
 constexpr const char* kPlainWords = "kernel task exec execution run device gpu npu measured in";
@@ -34,23 +36,12 @@ constexpr const char* kCaseNames =
     "hiddensize headdim numheads heads groupcount elementsize";
 constexpr const char* kBookkeepingNames =
     "id index idx row no run rank rep reps repeat repeats repetition iteration trial combination "
-    "author owner user who host hostname commit campaign toolkit workload 序号";
+    "author owner user who host hostname commit campaign toolkit workload";
 constexpr const char* kBookkeepingEnds = "id source role validated verified";
-
-bool IsAmong(const std::string& word, const char* list) {
-  for (const absl::string_view each : absl::StrSplit(list, ' ')) {
-    if (each == word) return true;
-  }
-  return false;
-}
-
-bool AnyAmong(const Words& words, const char* list) {
-  return std::ranges::any_of(words, [&](const std::string& word) { return IsAmong(word, list); });
-}
 
 // The higher, the likelier that it is the kernel's time. 0 if it is not.
 int TimeRank(const std::string& heading) {
-  const Words words = WordsOf(heading);
+  const Words words = EnglishWordsOf(heading);
   if (!IsTimeHeading(heading) || AnyAmong(words, kOtherTimeWords)) return 0;
   const bool is_plain = std::ranges::all_of(words, [](const std::string& word) {
     return MicrosecondsPer(word) || IsAmong(word, kTimeWords) || IsAmong(word, kPlainWords) ||
@@ -84,6 +75,7 @@ class Column {
         IsAmong(words_.back(), kBookkeepingEnds)) {
       return Role::kIgnored;
     }
+    if (HoldsOnlyVerdicts()) return Role::kStatus;
     return IsMetric() ? Role::kMetric : Role::kParameter;
   }
 
@@ -93,22 +85,24 @@ class Column {
     if (is("verified checked validated")) return Role::kVerified;
     if (is("correct correctness iscorrect")) return Role::kCorrect;
     // "precision" may as well hold fp16, and "accuracy" an error.
-    if (is("precision precisioncheck precisionpass precisionok accuracy accuracycheck 精度") &&
+    if (is("precision precisioncheck precisionpass precisionok accuracy accuracycheck") &&
         HasVerdicts(/*numbers_too=*/folded_.ends_with("pass") || folded_.ends_with("ok"))) {
       return Role::kCorrect;
     }
     if (is("check pass passed compare") && HasVerdicts(/*numbers_too=*/!is("pass"))) {
       return Role::kCorrect;
     }
-    if (is("success succeeded ok valid")) return Role::kSuccess;
+    if (NamesCheck() && HasVerdicts(/*numbers_too=*/false)) return Role::kCorrect;
+    if (is("success succeeded ok valid runsuccess")) return Role::kSuccess;
     if (is("exitcode returncode rc")) return Role::kExitCode;
     if (is("isreal")) return Role::kMeasured;
     if (is("device devicename devicemodel deviceid soc socversion chip gpu npu"))
       return Role::kDevice;
-    if (is("date timestamp datetime finished when 日期")) return Role::kDate;
-    if (is("note notes comment comments remark remarks label 备注")) return Role::kNote;
+    if (is("date timestamp datetime finished when")) return Role::kDate;
+    if (is("note notes comment comments remark remarks label")) return Role::kNote;
     if (is("reason message")) return Role::kReason;
-    if (AnyAmong(words_, "status outcome 状态") || (is("result state error") && !HasNumbers())) {
+    if (AnyAmong(words_, "status outcome verdict") ||
+        (is("result state error runresult testresult compileresult") && !HasNumbers())) {
       return Role::kStatus;
     }
     return std::nullopt;
@@ -123,6 +117,22 @@ class Column {
     return Any([&](const std::string& cell) {
       return (numbers_too || !NumberIn(cell)) && VerdictInCell(cell).has_value();
     });
+  }
+
+  // Such as "precision check result".
+  bool NamesCheck() const {
+    constexpr const char* kChecks =
+        "precision accuracy check correct correctness compare verification validation pass passed";
+    return AnyAmong(words_, kChecks) && std::ranges::all_of(words_, [&](const std::string& word) {
+             return IsAmong(word, kChecks) || IsAmong(word, "result status test is ok");
+           });
+  }
+
+  // With a failure among them, since a parameter may well be yes or no.
+  bool HoldsOnlyVerdicts() const {
+    return !Any([](const std::string& cell) {
+      return !IsBlankCell(cell) && (NumberIn(cell) || !VerdictInCell(cell).has_value());
+    }) && Any([](const std::string& cell) { return FailureNamedBy(cell).has_value(); });
   }
 
   bool IsMetric() const {
@@ -141,8 +151,8 @@ class Column {
   const std::vector<CsvTable::Row>& rows_;
   size_t index_;
   const std::string& heading_;
-  const Words words_ = WordsOf(heading_);
-  const std::string folded_ = FoldedName(heading_);
+  const Words words_ = EnglishWordsOf(heading_);
+  const std::string folded_ = absl::StrJoin(words_, "");
 };
 
 // The headings that each tool always writes, folded.
@@ -244,11 +254,11 @@ TableFormat FormatOfTable(const std::vector<std::string>& headings) {
 
 bool IsTimeHeading(std::string_view heading) {
   if (heading.empty() || absl::ascii_isdigit(heading[0])) return false;
-  return UnitInHeading(heading) || AnyAmong(WordsOf(heading), kTimeWords);
+  return UnitInHeading(heading) || AnyAmong(EnglishWordsOf(heading), kTimeWords);
 }
 
 std::optional<double> UnitInHeading(std::string_view heading) {
-  const Words words = WordsOf(heading);
+  const Words words = EnglishWordsOf(heading);
   const bool names_time =
       AnyAmong(words, kTimeWords) || AnyAmong(words, kMiddleWords) || AnyAmong(words, kMeanWords);
   const bool has_slash = heading.find('/') != std::string::npos;

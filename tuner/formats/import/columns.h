@@ -18,6 +18,7 @@ struct ResultsTable {
   TableFormat format = TableFormat::kPlain;
   std::vector<std::string> headings;
   std::vector<CsvTable::Row> rows;
+  bool is_markdown = false;
 };
 
 enum class ColumnRole {
@@ -26,7 +27,7 @@ enum class ColumnRole {
   kTime,
   kMetric,
   kIgnored,
-  // Text that may name a failure.
+  // Text that says how it ran.
   kStatus,
   // No, or not 0, is a failed run.
   kSuccess,

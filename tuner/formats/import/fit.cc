@@ -169,9 +169,17 @@ class Fitter {
     if (std::ranges::all_of(results_, IsReference)) {
       return BadInput("it has no results{}", counts.empty() ? "" : ": " + counts.begin()->first);
     }
+    constexpr size_t kReasonsNoted = 10;
+    size_t noted = 0;
+    size_t others = 0;
     for (const auto& [reason, count] : counts) {
-      Note(fmt::format("left out {} of the results: {}", count, reason));
+      if (++noted > kReasonsNoted) {
+        others += count;
+      } else {
+        Note(fmt::format("left out {} of the results: {}", count, reason));
+      }
     }
+    if (others > 0) Note(fmt::format("left out {} more of the results", others));
     return absl::OkStatus();
   }
 
@@ -321,7 +329,9 @@ class Fitter {
 
   absl::Status FitParameterNames() {
     const Names names = NamesIn(results_, kConfiguration);
-    if (names.empty()) return BadInput("it has no parameters; name them with --parameters");
+    if (names.empty())
+      return BadInput("read as {}, it has no parameters; name them with --parameters",
+                      file_.format);
     if (!known_.exists()) return absl::OkStatus();
     Names missing = parameter_names_;
     std::erase_if(missing, [&](const std::string& name) { return Has(names, name); });

@@ -24,6 +24,8 @@ struct ImportOptions {
   std::vector<std::string> ignored_columns;
   // Each is OLD=NEW.
   std::vector<std::string> renames;
+  // Cells of a status or a check that mean that all went well.
+  std::vector<std::string> ok_words;
 };
 
 }  // namespace tuner

@@ -11,6 +11,7 @@
 #include <memory>
 
 #include "common/records/outcome.h"
+#include "tuner/formats/import/glossary.h"
 
 namespace tuner {
 
@@ -46,7 +47,7 @@ std::optional<double> MicrosecondsPer(std::string_view unit) {
       {"micros", 1},       {"microsecond", 1}, {"微秒", 1},          {"ms", 1e3},
       {"msec", 1e3},       {"millis", 1e3},    {"millisecond", 1e3}, {"毫秒", 1e3},
       {"milisecond", 1e3}, {"s", 1e6},         {"sec", 1e6},         {"second", 1e6},
-      {"秒", 1e6}};
+      {"秒", 1e6},         {"纳秒", 1e-3}};
   std::string word = absl::AsciiStrToLower(std::string(unit));
   if (word.ends_with("secs") || word.ends_with("seconds")) word.pop_back();
   const auto found = kUnits.find(word);
@@ -65,23 +66,28 @@ std::optional<v1::Outcome> FailureNamedBy(std::string_view text) {
   if (const auto ours = ParseOutcome(text); ours.ok()) {
     return *ours == v1::OUTCOME_OK ? std::nullopt : std::optional(*ours);
   }
-  const std::vector<std::string> words = WordsOf(text);
+  const std::vector<std::string> words = EnglishWordsOf(text);
   const auto has = [&](std::initializer_list<std::string_view> stems) {
     return std::ranges::find_first_of(words, stems, [](const std::string& word, auto stem) {
              return word.starts_with(stem);
            }) != words.end();
   };
-  if (words.size() == 2 && words[0] == "no" && has({"error", "fail"})) return std::nullopt;
+  const bool is_negated = AnyAmong(words, "no not");
+  if (words.size() == 2 && is_negated && has({"error", "fail", "timeout"})) return std::nullopt;
   const bool in_build = has({"compil", "build"});
-  if (has({"timeout", "hang", "hung", "超时"}) || (has({"time"}) && has({"out"}))) {
+  if (has({"timeout", "hang", "hung"}) || (has({"time"}) && has({"out"}))) {
     return in_build ? v1::OUTCOME_BUILD_TIMEOUT : v1::OUTCOME_RUN_TIMEOUT;
   }
-  if (has({"wrong", "incorrect", "mismatch"})) return v1::OUTCOME_WRONG_RESULT;
-  if (!has({"fail", "err", "crash", "reject", "abort", "oom", "segfault", "invalid", "失败"})) {
+  if (has({"wrong", "incorrect", "mismatch"}) || (is_negated && has({"correct", "match"})))
+    return v1::OUTCOME_WRONG_RESULT;
+  if (!has({"fail", "err", "crash", "reject", "abort", "oom", "segfault", "invalid", "killed",
+            "exception", "overflow"}) &&
+      !(is_negated && has({"pass", "ok", "succe"}))) {
     return std::nullopt;
   }
   if (in_build) return v1::OUTCOME_BUILD_FAILED;
-  const bool in_check = has({"check", "compar", "precision", "accura", "verif", "correct"});
+  const bool in_check =
+      has({"check", "compar", "precision", "accura", "verif", "correct", "result"});
   return in_check ? v1::OUTCOME_WRONG_RESULT : v1::OUTCOME_RUN_FAILED;
 }
 

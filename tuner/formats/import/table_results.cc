@@ -1,6 +1,7 @@
 #include "tuner/formats/import/table_results.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <re2/re2.h>
 
@@ -12,6 +13,7 @@
 #include "common/text/text.h"
 #include "tuner/formats/import/cells.h"
 #include "tuner/formats/import/columns.h"
+#include "tuner/formats/import/glossary.h"
 
 namespace tuner {
 namespace {
@@ -29,9 +31,10 @@ absl::Status AtLine(const absl::Status& status, const std::string& file, size_t 
 
 std::string Quoted(const std::string& cell) { return QuotedNames({cell}); }
 
-const char* TitleOf(TableFormat format) {
-  if (format == TableFormat::kMsTuner) return "msTuner CSV";
-  return format == TableFormat::kPyPto ? "PyPTO CSV" : "CSV";
+const char* TitleOf(const ResultsTable& table) {
+  if (table.is_markdown) return "Markdown table";
+  if (table.format == TableFormat::kMsTuner) return "msTuner CSV";
+  return table.format == TableFormat::kPyPto ? "PyPTO CSV" : "CSV";
 }
 
 // Gives the parts of msTuner's `description` columns of their own, named as our Catlass studies do.
@@ -78,7 +81,13 @@ absl::StatusOr<ResultsTable> ParseTable(std::string_view text, const std::string
     return BadInput("{}: a table may have {} results and {} columns; it is past that limit", file,
                     kMaxImportResults, kMaxColumns);
   }
-  ResultsTable table{FormatOfTable(parsed.columns()), parsed.columns(), parsed.rows()};
+  for (const std::string& heading : parsed.columns()) {
+    if (ValidUtf8(heading) == heading) continue;
+    return BadInput("{}: the heading {} is not UTF-8; save the file as CSV UTF-8", file,
+                    Quoted(heading));
+  }
+  ResultsTable table{FormatOfTable(parsed.columns()), parsed.columns(), parsed.rows(),
+                     parsed.is_markdown()};
   // Files that were joined repeat their header.
   std::erase_if(table.rows, [&](const CsvTable::Row& row) { return row.cells == table.headings; });
   if (table.rows.empty()) {
@@ -95,6 +104,8 @@ struct Remarks {
   // Empty unless it did.
   std::string failed_check;
   bool is_prediction = false;
+  // The heading and the cell of a verdict that is neither good nor bad, if there is one.
+  std::string unknown;
 
   void Fail(v1::Outcome outcome, const std::string& heading, const std::string& cell) {
     // A named cause goes before a bare "it failed".
@@ -107,12 +118,14 @@ struct Remarks {
 class RowReader {
  public:
   // `table` outlives the reader.
-  RowReader(const ResultsTable& table, std::vector<Role> roles, std::optional<double> given_unit_us)
+  RowReader(const ResultsTable& table, std::vector<Role> roles, std::optional<double> given_unit_us,
+            std::vector<std::string> ok_words)
       : table_(table),
         roles_(std::move(roles)),
         time_(std::ranges::find(roles_, Role::kTime) - roles_.begin()),
         unit_us_(UnitInHeading(table.headings[time_])),
-        given_unit_us_(given_unit_us) {}
+        given_unit_us_(given_unit_us),
+        ok_words_(std::move(ok_words)) {}
 
   const std::string& time_heading() const { return table_.headings[time_]; }
 
@@ -126,7 +139,7 @@ class RowReader {
   // Whether it sums up the others, as a spreadsheet's last row often does.
   bool IsSummary(const CsvTable::Row& row) const {
     static const RE2 word(
-        "(?i)(grand )?(total|sum|average|avg|mean|median|min|max|best):?|合计|平均");
+        "(?i)(grand )?(total|sum|average|avg|mean|median|min|max|best):?|合计|总计|平均值?");
     const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
     if (!RE2::FullMatch(*first, word)) return false;
     // "sum" and "max" are also reductions, in rows that look like all others.
@@ -151,7 +164,7 @@ class RowReader {
             .Set(table_.headings[i], ValueInCell(cell));
       } else {
         ReadDetail(i, cell, result);
-        ReadRemark(i, cell, remarks, result.trial);
+        RETURN_IF_ERROR(ReadRemark(i, cell, remarks, result.trial));
       }
     }
     v1::Trial& trial = result.trial;
@@ -173,6 +186,10 @@ class RowReader {
       trial.clear_outcome();
       trial.set_reason(remarks.is_prediction ? "a model predicted their times"
                                              : "they have no time");
+    } else if (trial.outcome() == v1::OUTCOME_OK && !remarks.unknown.empty()) {
+      trial.clear_outcome();
+      trial.set_reason(remarks.unknown +
+                       ", which is no known verdict; --ok names those that are good");
     }
     return result;
   }
@@ -194,7 +211,7 @@ class RowReader {
     switch (roles_[column]) {
       case Role::kMetric:
         if (const auto number = NumberIn(cell.substr(0, cell.size() - cell.ends_with('%')))) {
-          (*trial.mutable_metrics())[metric_names_[column]] = *number;
+          (*trial.mutable_metrics())[table_.headings[column]] = *number;
         }
         return;
       case Role::kDevice:
@@ -218,33 +235,61 @@ class RowReader {
     }
   }
 
-  void ReadRemark(size_t column, const std::string& cell, Remarks& remarks,
-                  v1::Trial& trial) const {
+  absl::Status ReadRemark(size_t column, const std::string& cell, Remarks& remarks,
+                          v1::Trial& trial) const {
     const std::string& heading = table_.headings[column];
-    switch (roles_[column]) {
-      case Role::kStatus:
-        if (const auto failure = FailureNamedBy(cell)) remarks.Fail(*failure, heading, cell);
-        return;
-      case Role::kSuccess:
-        if (VerdictInCell(cell) == false) remarks.Fail(v1::OUTCOME_RUN_FAILED, heading, cell);
-        return;
-      case Role::kExitCode:
-        if (NumberIn(cell).value_or(0) != 0) remarks.Fail(v1::OUTCOME_RUN_FAILED, heading, cell);
-        return;
-      case Role::kVerified:
-      case Role::kCorrect:
-        if (const std::optional<bool> passed = VerdictInCell(cell); passed == true) {
-          trial.set_checked(true);
-        } else if (passed == false && (roles_[column] == Role::kCorrect || FailureNamedBy(cell))) {
-          remarks.failed_check = ValidUtf8(heading + " is " + cell);
-        }
-        return;
-      case Role::kMeasured:
-        remarks.is_prediction = VerdictInCell(cell) == false;
-        return;
-      default:
-        return;
+    const Role role = roles_[column];
+    if (role == Role::kMeasured) remarks.is_prediction = VerdictInCell(cell) == false;
+    const bool is_check = role == Role::kVerified || role == Role::kCorrect;
+    const bool is_run = role == Role::kStatus || role == Role::kSuccess || role == Role::kExitCode;
+    if ((!is_check && !is_run) || IsBlankCell(cell)) return absl::OkStatus();
+    const auto is_cell = [&](const std::string& word) {
+      return absl::EqualsIgnoreCase(word, cell);
+    };
+    std::optional<bool> good = is_check ? VerdictInCell(cell) : RanWell(column, cell);
+    if (std::ranges::any_of(ok_words_, is_cell)) good = true;
+    const std::optional<v1::Outcome> named = FailureNamedBy(cell);
+    if (!good.has_value()) {
+      RETURN_IF_ERROR(CheckValue(heading, cell));
+      if (is_run || !(NumberIn(cell) || SaysUnchecked(cell))) {
+        remarks.unknown = Quoted(heading) + " is " + Quoted(cell);
+      }
+    } else if (*good) {
+      if (is_check) trial.set_checked(true);
+    } else if (is_run || named.value_or(v1::OUTCOME_RUN_FAILED) != v1::OUTCOME_RUN_FAILED) {
+      remarks.Fail(named.value_or(v1::OUTCOME_RUN_FAILED), heading, cell);
+    } else if (role == Role::kCorrect || named) {
+      remarks.failed_check = ValidUtf8(heading + " is " + cell);
     }
+    return absl::OkStatus();
+  }
+
+  // Nothing if the cell does not tell.
+  std::optional<bool> RanWell(size_t column, const std::string& cell) const {
+    if (FailureNamedBy(cell)) return false;
+    if (roles_[column] == Role::kExitCode) return NumberIn(cell) == 0 || SaysItRanWell(cell);
+    if (roles_[column] == Role::kSuccess) return VerdictInCell(cell);
+    const std::vector<std::string> heading = EnglishWordsOf(table_.headings[column]);
+    // It compares the row with another, so both ran.
+    if (AnyAmong(heading, "vs")) return true;
+    if (const std::optional<double> code = NumberIn(cell)) {
+      // Some write 1 for success, and others 0.
+      return *code == 0 && !has_ones_[column] ? std::optional(true) : std::nullopt;
+    }
+    const std::optional<bool> yes = VerdictInCell(cell);
+    if (AnyAmong(heading, "error") &&
+        IsAmong(absl::AsciiStrToLower(cell), "true false yes no 是 否"))
+      return !*yes;
+    return SaysItRanWell(cell) ? true : yes;
+  }
+
+  std::vector<bool> ColumnsWithOnes() const {
+    std::vector<bool> has_ones(roles_.size());
+    for (size_t i = 0; i < roles_.size(); ++i) {
+      const auto is_one = [&](const CsvTable::Row& row) { return NumberIn(row.cells[i]) == 1; };
+      has_ones[i] = roles_[i] == Role::kStatus && std::ranges::any_of(table_.rows, is_one);
+    }
+    return has_ones;
   }
 
   // Leaves the trial without an outcome if the cell is blank.
@@ -274,17 +319,13 @@ class RowReader {
     return absl::OkStatus();
   }
 
-  static std::vector<std::string> MetricNames(std::vector<std::string> headings) {
-    for (std::string& heading : headings) heading = ValidUtf8(heading);
-    return headings;
-  }
-
   const ResultsTable& table_;
-  const std::vector<std::string> metric_names_ = MetricNames(table_.headings);
   std::vector<Role> roles_;
   size_t time_;
   std::optional<double> unit_us_;
   std::optional<double> given_unit_us_;
+  std::vector<std::string> ok_words_;
+  std::vector<bool> has_ones_ = ColumnsWithOnes();
 };
 
 absl::Status DescribeColumns(const ResultsTable& table, const std::vector<Role>& roles,
@@ -323,12 +364,12 @@ absl::StatusOr<ResultsFile> ReadTableResults(std::string_view text, std::optiona
   RETURN_IF_ERROR(WithContext(meanings.status(), options.file));
   const auto roles = RolesOfColumns(table, *meanings, options, known);
   RETURN_IF_ERROR(WithContext(roles.status(), options.file));
-  ResultsFile file{.format = TitleOf(table.format),
+  ResultsFile file{.format = TitleOf(table),
                    .needs_every_value = table.format == TableFormat::kPlain,
                    .headings = table.headings};
   RETURN_IF_ERROR(WithContext(DescribeColumns(table, *roles, file), options.file));
 
-  RowReader reader(table, *roles, unit_us);
+  RowReader reader(table, *roles, unit_us, options.ok_words);
   for (const CsvTable::Row& row : table.rows) {
     if (file.results.empty() && reader.TakeUnits(row)) continue;
     if (reader.IsSummary(row)) {
