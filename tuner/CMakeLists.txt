@@ -3,7 +3,8 @@ tuner_part(source
   PUBLIC common_process common_records common_tables search_expression nlohmann_json::nlohmann_json
          PkgConfig::RE2)
 tuner_part(scan PUBLIC tuner_source)
-tuner_part(study PUBLIC tuner_source runners_profiles search_strategies store_service)
+tuner_part(study PUBLIC tuner_source runners_profiles search_strategies store_service
+  PRIVATE utf8cpp)
 tuner_part(fleet PUBLIC tuner_study runners_daemon PRIVATE Boost::headers Threads::Threads)
 
 # The rules' format is no part of the wire or the disk, so the runner goes without it.

@@ -4,6 +4,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "common/files/hash.h"
@@ -191,18 +192,29 @@ absl::StatusOr<std::vector<v1::KeySummary>> StoreClient::ListKeys(
 
 absl::Status StoreClient::ForEachTrial(const v1::ListTrialsRequest& request,
                                        const std::function<void(const v1::Trial&)>& visit) const {
+  return ForEachTrialWhile(request, [&](const v1::Trial& trial) {
+    visit(trial);
+    return true;
+  });
+}
+
+absl::Status StoreClient::ForEachTrialWhile(
+    const v1::ListTrialsRequest& request,
+    const std::function<bool(const v1::Trial&)>& visit) const {
+  bool goes_on = true;
   const auto visit_page = [&](const v1::TrialPage& page) {
-    for (const v1::Trial& trial : page.trials()) visit(trial);
-    return absl::OkStatus();
+    goes_on = goes_on && std::ranges::all_of(page.trials(), std::cref(visit));
+    return goes_on ? absl::OkStatus() : absl::AbortedError("");
   };
   if (!remote_.patience) {
     return Attempt([&](Call& call) {
-      return call.Read<v1::TrialPage>(&Stub::ListTrials, request, visit_page);
+      const absl::Status status = call.Read<v1::TrialPage>(&Stub::ListTrials, request, visit_page);
+      return goes_on ? status : absl::OkStatus();
     });
   }
   // A call that is made again must not show a trial twice.
   ASSIGN_OR_RETURN(const auto pages, Collect<v1::TrialPage>(&Stub::ListTrials, request));
-  for (const v1::TrialPage& page : pages) RETURN_IF_ERROR(visit_page(page));
+  for (const v1::TrialPage& page : pages) visit_page(page).IgnoreError();
   return absl::OkStatus();
 }
 

@@ -60,6 +60,9 @@ class StoreClient {
   // Holds one page in memory at a time, unless it has patience.
   absl::Status ForEachTrial(const v1::ListTrialsRequest& request,
                             const std::function<void(const v1::Trial&)>& visit) const;
+  // Stops once `visit` gives false.
+  absl::Status ForEachTrialWhile(const v1::ListTrialsRequest& request,
+                                 const std::function<bool(const v1::Trial&)>& visit) const;
   absl::StatusOr<v1::LoggedTrial> GetTrial(const std::string& study,
                                            const std::string& id_prefix) const;
   absl::StatusOr<v1::Leaders> GetLeaders(const v1::Key& key, uint32_t limit) const;

@@ -38,6 +38,12 @@ MISTAKES = {
     'search { strategy: "genetic" }': "bayesian",
     'outcome_patterns { pattern: "a" outcome: "broken" }': "build_failed",
     'estimate { expression: "x * c" }': "'c'",
+    "setup: “true”": "a curly quote “ (U+201C); type the straight quote",
+    'setup: "echo 好”': "a curly quote ”",
+    'setup： "true"  # 注释': "the sign ： (U+FF1A); type the plain :",
+    'setup:\u00a0"true"': "no-break or wide space (U+00A0)",
+    'constraints: "x ＞ 1"': "type the plain >",
+    'cases { values: "m=1\u3000n=2" }': "wide space (U+3000)",
 }
 
 
@@ -84,6 +90,13 @@ def test_binary_text_and_json_read_alike_however_they_were_saved(bench):
     ):
         bench.write("config.pb", broken)
         assert "config.pb" in bench.run("space", "config.pb", status=2).stderr
+
+
+def test_a_curly_quote_is_text_inside_quotes_and_named_in_json(bench):
+    bench.study('# “注释”\ncases { values: "word=甲，乙" } setup: "echo “好”"')
+    assert bench.json("space", "config.pb")["legal"] == 8
+    bench.write("config.pb", '{\n"name": “toy”}')
+    assert "config.pb:2: a curly quote" in bench.run("space", "config.pb", status=2).stderr
 
 
 def test_limits(bench):

@@ -220,3 +220,22 @@ def test_unverified_results_need_a_flag_and_a_wrong_choice_is_not_borrowed(bench
     assert (
         "UNVERIFIED" in bench.run("export", "toy", "--format", "cpp", "--allow-unverified").stdout
     )
+
+
+def test_what_has_failed_a_check_is_no_fallback_and_no_triton_config(bench):
+    more = cases("m=16 dtype=fp16") + 'cases { values: "m=128 dtype=fp32" baseline: "tile=32" }'
+    tune(bench, more + 'constraints: "tile <= m"', check='[ "$dtype $tile" != "fp32 16" ]')
+    said = bench.run("export", "toy", "--output", "../tuned.py").stderr
+    assert "the baseline has failed a check" in said
+    module = load_module(bench.folder / "tuned.py")
+    assert module.lookup(m=16, dtype="fp16") == {"tile": 16}
+    assert module.lookup(m=100, dtype="fp32") == {"tile": 32}
+    assert module.lookup(m=17, dtype="fp16") is module.lookup(m=16, dtype="int8") is None
+    assert bench.json("export", "toy")["baseline"] is None
+
+    script = "import tuned; print(*(c.kwargs['tile'] for c in tuned.triton_configs()))"
+    environment = {"PYTHONPATH": str(STAND_INS / "python")}
+    listed = subprocess.check_output(
+        [sys.executable, "-B", "-c", script], cwd=bench.folder, env=environment
+    )
+    assert listed.split() == [b"128", b"32"]

@@ -30,6 +30,21 @@ def test_with_one_of_four_devices_faster_the_true_best_still_wins(bench):
     assert len({trial["device_id"] for trial in bench.trials("x=1")}) == 4
 
 
+def test_before_confirmation_best_compares_devices_as_the_search_does(bench):
+    # A larger x is faster, but those that run on device 1 take three times as long. Device 0 hangs
+    # at its first x above 2, so that the rest all run on device 1 and nothing is confirmed.
+    hang = "[ $TUNER_DEVICE = 1 ] || [ $x -lt 3 ] || { touch $NOTES/hung; sleep 600; }"
+    wait = "[ $x -lt 3 ] || [ $TUNER_DEVICE = 0 ] || until [ -e $NOTES/hung ]; do sleep 0.05; done"
+    time = "echo time_us=$(((100 - x) * (TUNER_DEVICE == 1 ? 3 : 1)))"
+    bench.study(measure=f"{hang}; {wait}; {time}")
+    search = bench.start("search", "config.pb", "--strategy", "exhaustive", "--devices", "0,1")
+    wait_until(lambda: " x=8 " in search.log.read_text())
+    search.kill()
+    best = bench.best("--top", 2)
+    assert (best["config"], best["confirmed"]) == ({"x": 8}, False)
+    assert [one["config"]["x"] for one in best["top"]][-1] == 7
+
+
 def test_a_leader_is_timed_again_where_its_build_is(bench):
     bench.study(
         "search { drift_every_trials: 0 }",

@@ -93,3 +93,33 @@ def test_every_winner_is_rechecked_on_a_regression_case(bench):
     assert regressed(bench.json("recheck", "config.pb", status=1)) == [1000]
     bench.run("apply", "config.pb")
     assert regressed(bench.json("recheck", "config.pb", status=1)) == [1000]
+
+
+def test_a_colleagues_search_of_slower_source_hides_no_regression(bench):
+    def checkout(folder, cost):
+        bench.write(f"../{folder}/config.pb", study)
+        bench.write(f"../{folder}/cost", f"{cost}\n")
+        return f"../{folder}"
+
+    def compared(folder, *flags, status=0):
+        [case] = bench.json("recheck", folder, *flags, status=status)["cases"]
+        return case["before_time_us"], case["time_us"]
+
+    space = 'parameters { name: "x" ints: [1] }'
+    measure = "echo time_us=$(($(cat cost) + $(cat $NOTES/more || echo 0)))"
+    study = bench.study(space=space, measure=measure).read_text()
+    bench.run("search", checkout("mine", 100))
+    theirs = bench.json("search", checkout("theirs", 140))["revision"]
+
+    (bench.notes / "more").write_text("30")
+    assert compared("../mine", status=1) == (100, 130)
+    (bench.notes / "more").unlink()
+    assert compared(checkout("mine", 130), status=1) == (100, 130)
+    assert compared(checkout("theirs", 141)) == (140, 141)
+    # A new folder could come from either.
+    assert compared(checkout("new", 131), status=1) == (100, 131)
+    assert compared("../new", "--against", theirs[:8]) == (140, 131)
+    assert theirs in bench.run("recheck", "../new", "--against", "xyz", status=2).stderr
+    # A search accepts the slower source, also for the changes that follow.
+    bench.run("search", "../mine")
+    assert compared(checkout("mine", 132)) == (130, 132)

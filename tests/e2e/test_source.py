@@ -98,3 +98,13 @@ def test_results_of_another_toolchain_are_stale(bench):
     assert "toolchain has changed" in bench.run("search", "config.pb", status=2).stderr
     best = bench.best()
     assert (best["config"], best["toolchain"], best["stale"]) == ({"x": 5}, "cc 1", True)
+
+
+def test_a_cases_own_baseline_is_in_the_revision_where_it_names_the_unedited_source(bench):
+    def revision(own, as_is="true"):
+        bench.study(f'baseline_as_is: {as_is} cases {{ values: "m=1" baseline: "{own}" }}')
+        return bench.json("space", "config.pb")["revision"]
+
+    assert revision("") == revision("x=1")
+    assert len({revision(own) for own in ("x=1", "x=2", "x=3")}) == 3
+    assert revision("x=2", as_is="false") == revision("x=3", as_is="false")

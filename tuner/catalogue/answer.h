@@ -39,4 +39,7 @@ absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::
 absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& written,
                                       size_t top = 1);
 
+// The key of the exact answer, at less cost.
+absl::StatusOr<v1::Key> AnsweringKey(const Catalogue& catalogue, const Catalogue::Case& tuned);
+
 }  // namespace tuner

@@ -2,12 +2,30 @@
 
 #include "common/records/standing.h"
 #include "common/values/wire.h"
+#include "search/confirmation/comparable_standings.h"
 #include "tuner/catalogue/answer.h"
+#include "tuner/study/revision.h"
 
 namespace tuner {
 namespace {
 
 constexpr uint32_t kAllLeaders = 1000;
+// A search meets its devices at its start. Reading no further keeps a large case's answer quick.
+constexpr size_t kTrialsToMeetDevices = 2000;
+
+// The store ranks by raw times. Nothing if that is right, since all are of one device.
+absl::StatusOr<std::optional<std::vector<v1::Standing>>> RankAcrossDevices(const StoreClient& store,
+                                                                           const v1::Key& key) {
+  v1::ListTrialsRequest request;
+  *request.mutable_key() = key;
+  ComparableStandings standings;
+  size_t seen = 0;
+  RETURN_IF_ERROR(store.ForEachTrialWhile(request, [&](const v1::Trial& trial) {
+    standings.Add(trial);
+    return ++seen < kTrialsToMeetDevices || standings.several_devices();
+  }));
+  return standings.several_devices() ? std::optional(standings.Ranked()) : std::nullopt;
+}
 
 // Adds the identities of those that break one of today's constraints, and says whether any did.
 absl::StatusOr<bool> RuleOutIllegal(const Catalogue& catalogue, const Values& case_values,
@@ -33,7 +51,8 @@ absl::StatusOr<bool> RuleOutIllegal(const Catalogue& catalogue, const Values& ca
 
 // `ruled_out` holds the identities of what is not to be offered.
 absl::StatusOr<std::optional<Answer>> AnswerUnder(const Catalogue& catalogue, const v1::Key& key,
-                                                  std::set<std::string> ruled_out, size_t top) {
+                                                  std::set<std::string> ruled_out, size_t top,
+                                                  bool across_devices) {
   v1::Leaders leaders;
   for (const size_t limit : {ruled_out.size() + top, size_t{kAllLeaders}}) {
     ASSIGN_OR_RETURN(leaders, catalogue.store->GetLeaders(key, limit));
@@ -41,7 +60,16 @@ absl::StatusOr<std::optional<Answer>> AnswerUnder(const Catalogue& catalogue, co
                      RuleOutIllegal(catalogue, FromWire(key.case_values()), leaders, ruled_out));
     if (!lost_some) break;
   }
-  const std::optional<Choice> choice = ChooseAnswer(leaders, ruled_out);
+  std::optional<Choice> choice = ChooseAnswer(leaders, ruled_out);
+  if (choice && !choice->verdict && across_devices && key.revision() != kImportRevision) {
+    ASSIGN_OR_RETURN(const auto ranked, RankAcrossDevices(*catalogue.store, key));
+    if (ranked) {
+      leaders.mutable_standings()->Assign(ranked->begin(), ranked->end());
+      RETURN_IF_ERROR(
+          RuleOutIllegal(catalogue, FromWire(key.case_values()), leaders, ruled_out).status());
+      choice = ChooseAnswer(leaders, ruled_out);
+    }
+  }
   if (!choice) return std::nullopt;
   Answer answer{*choice, key, !catalogue.IsCurrent(key)};
   ruled_out.insert(choice->configuration.Identity());
@@ -61,15 +89,14 @@ bool IsFinal(const Catalogue& catalogue, const Answer& answer) {
   return answer.choice.verdict || catalogue.current.purpose() != v1::PURPOSE_RECHECK;
 }
 
-}  // namespace
-
-absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::Case& tuned,
-                                   size_t top) {
+absl::StatusOr<Answer> AnswerAmongKeys(const Catalogue& catalogue, const Catalogue::Case& tuned,
+                                       size_t top, bool across_devices) {
   // What fails under a newer key is not offered from an older one.
   std::set<std::string> failed;
   std::optional<Answer> fallback;
   for (const v1::Key& key : tuned.keys) {
-    ASSIGN_OR_RETURN(std::optional<Answer> answer, AnswerUnder(catalogue, key, failed, top));
+    ASSIGN_OR_RETURN(std::optional<Answer> answer,
+                     AnswerUnder(catalogue, key, failed, top, across_devices));
     if (answer && IsFinal(catalogue, *answer)) return *std::move(answer);
     if (!fallback) fallback = std::move(answer);
     if (&key == &tuned.keys.back()) break;
@@ -83,6 +110,18 @@ absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::
   return NotFound(
       "no trial of this case succeeded with a legal configuration; see `tuner trials {}`",
       catalogue.current.study().name());
+}
+
+}  // namespace
+
+absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::Case& tuned,
+                                   size_t top) {
+  return AnswerAmongKeys(catalogue, tuned, top, /*across_devices=*/true);
+}
+
+absl::StatusOr<v1::Key> AnsweringKey(const Catalogue& catalogue, const Catalogue::Case& tuned) {
+  ASSIGN_OR_RETURN(Answer answer, AnswerAmongKeys(catalogue, tuned, 1, /*across_devices=*/false));
+  return std::move(answer.key);
 }
 
 }  // namespace tuner

@@ -55,11 +55,12 @@ absl::Status KeepNearest(const Catalogue& catalogue, Neighbours& neighbours, Res
     if (kept.size() == kMostNeighbours) break;
     const bool needs_current = !kept.empty() && catalogue.IsCurrent(kept.front().key);
     if (needs_current && !catalogue.IsCurrent(neighbour.key)) continue;
-    const auto own = ExactAnswer(catalogue, *catalogue.Find(FromWire(neighbour.key.case_values())));
+    const auto own =
+        AnsweringKey(catalogue, *catalogue.Find(FromWire(neighbour.key.case_values())));
     if (absl::IsNotFound(own.status())) continue;
     RETURN_IF_ERROR(own.status());
-    if (needs_current && own->stale) continue;
-    neighbour.key = own->key;
+    if (needs_current && !catalogue.IsCurrent(*own)) continue;
+    neighbour.key = *own;
     ASSIGN_OR_RETURN(const auto standings, catalogue.StandingsOf(neighbour.key));
     if (!table.AddCase(FromWire(neighbour.key.case_values()), standings)) continue;
     neighbour.configurations = table.cases().back().results.size();

@@ -7,6 +7,7 @@
 #include "common/records/standing.h"
 #include "common/values/wire.h"
 #include "search/confirmation/rounds.h"
+#include "tuner/catalogue/lineage.h"
 #include "tuner/study/revision.h"
 
 namespace tuner {
@@ -36,9 +37,39 @@ struct Runs {
   std::map<std::string, v1::Purpose> purpose_by_id;
   // The revisions and toolchains under which something was tuned, not just timed again.
   std::set<std::pair<std::string, std::string>> tuned_under;
+  // As LikelyOrigins gives them.
+  std::vector<std::vector<std::string>> origins;
 };
 
-// Newest first, without those of rechecks.
+// Keeps those of the revision to compare with, if any has a search's verdict. Where several are as
+// likely it is the fastest, so that a slower source hides no regression.
+void KeepOrigin(Runs& runs, std::vector<v1::Verdict>& verdicts) {
+  std::map<std::string, double> newest_us;
+  for (const v1::Verdict& verdict : verdicts) {
+    if (runs.purpose_by_id[verdict.search_id()] != v1::PURPOSE_SEARCH) continue;
+    newest_us.emplace(verdict.key().revision(), verdict.time_us());
+  }
+  for (std::vector<std::string> group : runs.origins) {
+    std::erase_if(group, [&](const std::string& one) { return !newest_us.contains(one); });
+    if (group.empty()) continue;
+    const std::string origin =
+        std::ranges::min(group, {}, [&](const std::string& one) { return newest_us.at(one); });
+    std::erase_if(verdicts, [&](const v1::Verdict& one) { return one.key().revision() != origin; });
+    return;
+  }
+}
+
+absl::StatusOr<std::string> RevisionStartingWith(const std::string& start, const Runs& runs) {
+  std::vector<std::string> searched;
+  for (const auto& group : runs.origins)
+    searched.insert(searched.end(), group.begin(), group.end());
+  const auto starts = [&](const std::string& revision) { return revision.starts_with(start); };
+  if (std::ranges::count_if(searched, starts) == 1) return *std::ranges::find_if(searched, starts);
+  return BadInput("--against: '{}' must be the start of one searched revision, of {}", start,
+                  Listed(searched));
+}
+
+// Of the revision to compare with: the newest first, and without those of rechecks.
 absl::StatusOr<std::vector<v1::Verdict>> VerdictsOf(const Catalogue& catalogue,
                                                     const Catalogue::Case& tuned, Runs& runs) {
   std::vector<v1::Verdict> all;
@@ -49,6 +80,7 @@ absl::StatusOr<std::vector<v1::Verdict>> VerdictsOf(const Catalogue& catalogue,
     });
   }
   std::ranges::sort(all, std::greater(), &v1::Verdict::finished_unix_us);
+  KeepOrigin(runs, all);
   return all;
 }
 
@@ -63,7 +95,8 @@ absl::StatusOr<std::vector<EarlierWinner>> OwnWinners(const Catalogue& catalogue
       const Values configuration = FromWire(one.configuration());
       const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
       if (is_guest || configuration == FromWire(verdict.winner()))
-        winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one), is_guest});
+        winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one), is_guest,
+                           verdict.key().revision()});
     }
     return winners;
   }
@@ -73,8 +106,10 @@ absl::StatusOr<std::vector<EarlierWinner>> OwnWinners(const Catalogue& catalogue
   const absl::StatusOr<Answer> answer = ExactAnswer(catalogue, tuned);
   if (absl::IsNotFound(answer.status())) return winners;
   RETURN_IF_ERROR(answer.status());
-  winners.push_back({answer->choice.configuration,
-                     answer->key.revision() == kImportRevision ? 0 : answer->choice.time_us});
+  const std::string& revision = answer->key.revision();
+  winners.push_back({.configuration = answer->choice.configuration,
+                     .time_us = revision == kImportRevision ? 0 : answer->choice.time_us,
+                     .revision = revision});
   return winners;
 }
 
@@ -88,8 +123,17 @@ void AddGuest(const Values& configuration, const std::vector<v1::Verdict>& verdi
     if (own == nullptr || own->outcome() != v1::OUTCOME_OK) continue;
     guest.round_times_us = RoundsOf(*own);
     guest.time_us = Median(guest.round_times_us);
+    guest.revision = verdict.key().revision();
     return;
   }
+}
+
+// Whether it is the winner of another searched revision than the one to compare with.
+bool IsOfOtherSource(const Answer& answer, const std::vector<EarlierWinner>& winners,
+                     const Runs& runs) {
+  const v1::Key& key = answer.key;
+  return answer.stale && !winners.empty() && key.revision() != winners.front().revision &&
+         runs.tuned_under.contains({key.revision(), key.toolchain()});
 }
 
 // For a configuration that the recheck's verdict does not hold.
@@ -105,9 +149,10 @@ absl::StatusOr<std::string> WhyAbsent(const Catalogue& after, const Values& case
 
 }  // namespace
 
-absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue,
+absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue, const Study& on_disk,
                                         const std::vector<StudyCase>& cases,
-                                        const std::optional<Values>& applied) {
+                                        const std::optional<Values>& applied,
+                                        const std::string& against) {
   ASSIGN_OR_RETURN(const auto searches,
                    catalogue.store->ListSearches(catalogue.current.study().name(),
                                                  catalogue.current.device_model()));
@@ -118,17 +163,25 @@ absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue,
       continue;
     runs.tuned_under.emplace(search.revision(), search.toolchain());
   }
+  ASSIGN_OR_RETURN(runs.origins, LikelyOrigins(*catalogue.store, on_disk, searches));
+  std::optional<std::string> only;
+  if (!against.empty()) {
+    ASSIGN_OR_RETURN(only, RevisionStartingWith(against, runs));
+  }
   ASSIGN_OR_RETURN(const StoredStudy study, StoredStudy::Read(catalogue.current));
   RecheckPlan plan;
   for (const StudyCase& one : cases) {
     const Catalogue::Case* tuned = catalogue.Find(one.values);
     if (tuned == nullptr) continue;
-    ASSIGN_OR_RETURN(const std::vector<v1::Verdict> verdicts, VerdictsOf(catalogue, *tuned, runs));
+    Catalogue::Case earlier = *tuned;
+    std::erase_if(earlier.keys, [&](const v1::Key& key) { return only && key.revision() != only; });
+    ASSIGN_OR_RETURN(const std::vector<v1::Verdict> verdicts, VerdictsOf(catalogue, earlier, runs));
     ASSIGN_OR_RETURN(auto winners,
-                     OwnWinners(catalogue, *tuned, verdicts, runs, one.regression_only));
+                     OwnWinners(catalogue, earlier, verdicts, runs, one.regression_only));
     if (applied) AddGuest(*applied, verdicts, winners);
     const absl::StatusOr<Answer> today = ExactAnswer(catalogue, *tuned);
-    if (today.ok() && today->choice.configuration != study.BaselineOf(one.values))
+    if (today.ok() && !IsOfOtherSource(*today, winners, runs) &&
+        today->choice.configuration != study.BaselineOf(one.values))
       AddGuest(today->choice.configuration, verdicts, winners);
     if (!winners.empty()) plan[one.values.Identity()] = std::move(winners);
   }

@@ -18,15 +18,19 @@ struct EarlierWinner {
   std::vector<double> round_times_us;
   // It was chosen for other cases too, so it may always have been slower than the baseline here.
   bool is_guest = false;
+  // Under which it had that time. Empty if it has none.
+  std::string revision;
 };
 
 // By the case's identity: its winner, or for a regression case every winner that passed on it; what
 // `best` answers today; and `applied`, which the source holds. Only searches and imports say what
-// the winners were, so a regression stays one until the next search.
+// the winners were, so a regression stays one until the next search. They are those of the
+// revision that starts with `against`, or by default of the one that the source comes from.
 using RecheckPlan = std::map<std::string, std::vector<EarlierWinner>>;
-absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue,
+absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue, const Study& on_disk,
                                         const std::vector<StudyCase>& cases,
-                                        const std::optional<Values>& applied);
+                                        const std::optional<Values>& applied,
+                                        const std::string& against);
 
 struct Rechecked {
   // Empty if it passed; else an outcome's name, or "illegal" if it is no longer in the space.

@@ -109,6 +109,10 @@ void AddRecheck(CommandTable& table) {
                   "So much slower is a regression (default: 5)")
       ->type_name("PERCENT")
       ->check(Number(0));
+  command
+      .add_option("--against", arguments.against,
+                  "Compare with this revision's search (default: the one the source comes from)")
+      ->type_name("REVISION");
   AddCases(command, arguments.cases);
   AddRunners(command, arguments.runners);
 }

@@ -1,3 +1,4 @@
+#include <set>
 
 #include "common/values/pairs.h"
 #include "tuner/cli/commands.h"
@@ -34,6 +35,7 @@ void PrintRecheckJson(const RecheckSummary& recheck) {
                              {"name", summary.study_case.name},
                              {"device", summary.device_model},
                              {"config", ToJson(earlier.configuration)},
+                             {"before_revision", earlier.revision},
                              {"before_time_us", TimeOrNull(earlier.time_us)},
                              {"time_us", TimeOrNull(now.time_us)},
                              {"baseline_time_us", TimeOrNull(now.baseline_time_us)},
@@ -47,6 +49,16 @@ void PrintRecheckJson(const RecheckSummary& recheck) {
 
 absl::Status RecheckCommand(const CommonArguments& common, const RecheckOptions& arguments) {
   ASSIGN_OR_RETURN(const RecheckSummary summary, Recheck(common, arguments));
+  std::set<std::string> revisions;
+  for (const RecheckSummary::Line& line : summary.lines) {
+    const EarlierWinner& earlier = line.earlier;
+    if (earlier.time_us > 0 && earlier.revision != summary.revision)
+      revisions.insert(earlier.revision);
+  }
+  if (!revisions.empty() && arguments.against.empty()) {
+    common.notify(fmt::format("compared with the revision {}; --against names another",
+                              Listed({revisions.begin(), revisions.end()})));
+  }
   common.json ? PrintRecheckJson(summary) : PrintRecheckText(summary.lines, summary.several_models);
   if (summary.regressions == 0) return absl::OkStatus();
   return NotFound("{} of {} winners have regressed; `tuner search` may find better ones",

@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "search/confirmation/device_speeds.h"
 #include "search/confirmation/effects.h"
 #include "search/strategies/strategy.h"
-#include "tuner/scheduler/device_speeds.h"
 #include "tuner/study/case_plan.h"
 
 namespace tuner {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/values/value.h"
+#include "search/confirmation/device_speeds.h"
 #include "tuner/v1/trial.pb.h"
 
 namespace tuner {
@@ -32,10 +33,5 @@ struct Task {
   double too_slow_us = 0;
   double check_below_us = 0;
 };
-
-// Tells the devices of a fleet apart, in this search and in stored trials.
-inline std::string DeviceName(const std::string& runner, const std::string& device_id) {
-  return runner + "/" + device_id;
-}
 
 }  // namespace tuner

@@ -20,6 +20,18 @@ std::string IdentityOfPairs(const std::string& text) {
   return ParsePairs(text).value_or(Values()).Identity();
 }
 
+// By the cases' identities, those of their baselines that differ from the study's.
+std::map<std::string, std::string> OwnBaselines(const v1::Study& study) {
+  std::map<std::string, std::string> own;
+  const Values common = ParsePairs(study.baseline()).value_or(Values());
+  for (const v1::Case& one : study.cases()) {
+    Values baseline = common;
+    baseline.SetAll(ParsePairs(one.baseline()).value_or(Values()));
+    if (baseline != common) own[IdentityOfPairs(one.values())] = baseline.Identity();
+  }
+  return own;
+}
+
 }  // namespace
 
 std::string RevisionOf(const v1::Study& study, const v1::Tree& tree) {
@@ -51,6 +63,11 @@ std::string RevisionOf(const v1::Study& study, const v1::Tree& tree) {
   const std::map<std::string, std::string> variables(study.variables().begin(),
                                                      study.variables().end());
   for (const auto& [name, value] : variables) hasher.AddField(name).AddField(value);
+  if (study.baseline_as_is()) {
+    for (const auto& [values, baseline] : OwnBaselines(study)) {
+      hasher.AddField(values).AddField(baseline);
+    }
+  }
   for (const v1::FileEntry& entry : tree.entries()) {
     // A folder that holds only logs or profiles comes and goes, and is empty to us.
     if (!entry.folder()) hasher.AddField(entry.SerializeAsString());

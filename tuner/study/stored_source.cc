@@ -15,13 +15,6 @@ namespace {
 
 constexpr size_t kChangesNamed = 10;
 
-absl::StatusOr<v1::Tree> StoredTree(const StoreClient& store, const v1::Search& search) {
-  ASSIGN_OR_RETURN(const std::string blob, store.GetBlob(search.tree_hash()));
-  v1::Tree tree;
-  if (!tree.ParseFromString(blob)) return absl::DataLossError("a stored list of files is damaged");
-  return tree;
-}
-
 bool HoldsAllOf(const SourceTree& source, const v1::Application& application) {
   return std::ranges::all_of(application.files(), [&](const v1::Application::File& file) {
     const v1::FileEntry* entry = source.Find(file.path());
@@ -64,6 +57,13 @@ absl::Status RequireTrueBaseline(const StoreClient& store, const SourceTree& sou
 }
 
 }  // namespace
+
+absl::StatusOr<v1::Tree> StoredTree(const StoreClient& store, const v1::Search& search) {
+  ASSIGN_OR_RETURN(const std::string blob, store.GetBlob(search.tree_hash()));
+  v1::Tree tree;
+  if (!tree.ParseFromString(blob)) return absl::DataLossError("a stored list of files is damaged");
+  return tree;
+}
 
 absl::StatusOr<std::string> DescribeChangesSince(const StoreClient& store, const v1::Search& search,
                                                  const SourceTree& source) {

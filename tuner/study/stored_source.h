@@ -9,6 +9,8 @@
 
 namespace tuner {
 
+absl::StatusOr<v1::Tree> StoredTree(const StoreClient& store, const v1::Search& search);
+
 // For a search of another revision: "changed a.cpp, added b.h", or that the study differs.
 absl::StatusOr<std::string> DescribeChangesSince(const StoreClient& store, const v1::Search& search,
                                                  const SourceTree& source);

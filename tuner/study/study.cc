@@ -6,8 +6,10 @@
 
 #include "common/status/suggest.h"
 #include "common/text/format.h"
+#include "common/text/text.h"
 #include "common/values/pairs.h"
 #include "tuner/study/cases_file.h"
+#include "tuner/study/lookalikes.h"
 #include "tuner/study/revision.h"
 #include "tuner/study/settings.h"
 
@@ -19,6 +21,27 @@ absl::StatusOr<Values> ReadPairs(const std::string& text, const std::string& fie
   absl::StatusOr<Values> values = ParsePairs(text);
   if (!values.ok()) return AtField(values.status(), field);
   return values;
+}
+
+absl::Status RefuseLookalikes(const v1::Study& study) {
+  absl::Status status;
+  const auto refuse = [&](const std::optional<Lookalike>& found, const std::string& field) {
+    if (found) status.Update(AtField(BadInput("{}", found->complaint), field));
+  };
+  for (int i = 0; i < study.constraints_size(); ++i) {
+    refuse(FindLookalikeInCode(study.constraints(i)), fmt::format("constraints[{}]", i));
+  }
+  for (int i = 0; i < study.derived_size(); ++i) {
+    refuse(FindLookalikeInCode(study.derived(i).expression()), fmt::format("derived[{}]", i));
+  }
+  refuse(FindLookalikeInCode(study.estimate().expression()), "estimate");
+  refuse(FindLookalikeInPairs(study.baseline()), "baseline");
+  refuse(FindLookalikeInPairs(study.hardware()), "hardware");
+  for (int i = 0; i < study.cases_size(); ++i) {
+    refuse(FindLookalikeInPairs(study.cases(i).values()), fmt::format("cases[{}].values", i));
+    refuse(FindLookalikeInPairs(study.cases(i).baseline()), fmt::format("cases[{}].baseline", i));
+  }
+  return status;
 }
 
 absl::Status CheckValueNames(const v1::Study& study, const Values& values) {
@@ -92,6 +115,7 @@ absl::StatusOr<std::vector<StudyCase>> ReadCases(const v1::Study& study, const f
 
 absl::Status Complete(Study& study, const Study::Unapplier& unapply) {
   study.settings = WithDefaults(study.file.proto());
+  RETURN_IF_ERROR(RefuseLookalikes(study.settings));
   RETURN_IF_ERROR(CheckSettings(study.settings));
   RETURN_IF_ERROR(ReadPairs(study.settings.hardware(), "hardware").status());
   const fs::path folder = study.file.path().parent_path();
@@ -141,8 +165,14 @@ absl::StatusOr<std::unique_ptr<const Study>> Study::Load(const fs::path& path,
   return study;
 }
 
+std::string Study::SourceFolder() const {
+  std::error_code ignored;
+  return ValidUtf8(fs::canonical(source.root(), ignored).native());
+}
+
 v1::Study Study::SelfContained() const {
   v1::Study whole = file.proto();
+  whole.set_source_dir(SourceFolder());
   if (whole.cases_file().empty()) return whole;
   for (size_t i = whole.cases_size(); i < cases.size(); ++i) {
     v1::Case& added = *whole.add_cases();

@@ -72,7 +72,10 @@ struct Study {
   }
 
   // The file's study with the cases of `cases_file` written out, so that it needs no other file.
+  // Its `source_dir` is SourceFolder(), which tells where a stored search was made.
   v1::Study SelfContained() const;
+  // Absolute, with no links.
+  std::string SourceFolder() const;
 
   StudyFile file;
   // The file's study, with defaults.

@@ -11,6 +11,7 @@
 
 #include "common/status/suggest.h"
 #include "common/values/unknown_fields.h"
+#include "tuner/study/lookalikes.h"
 
 namespace tuner {
 namespace {
@@ -47,6 +48,13 @@ class FirstError : public pb::io::ErrorCollector {
   std::string text;
 };
 
+// The parsers name only a byte of it, or stumble further on.
+absl::Status RefuseLookalike(const std::string& text, const fs::path& path) {
+  const std::optional<Lookalike> found = FindLookalikeInCode(text);
+  if (!found) return absl::OkStatus();
+  return BadInput("{}:{}: {}", path.native(), found->line, found->complaint);
+}
+
 // No text study holds a control character, and every complete binary one does.
 bool IsBinary(const std::string& content) {
   return std::ranges::any_of(
@@ -74,7 +82,10 @@ absl::StatusOr<StudyFile> StudyFile::Read(const fs::path& path) {
     pb::util::JsonParseOptions options;
     options.case_insensitive_enum_parsing = true;
     const auto status = pb::util::JsonStringToMessage(text, &file.proto_, options);
-    if (!status.ok()) return file.Locate(BadInput("{}", status.message().as_string()));
+    if (!status.ok()) {
+      RETURN_IF_ERROR(RefuseLookalike(text, path));
+      return file.Locate(BadInput("{}", status.message().as_string()));
+    }
   } else {
     RETURN_IF_ERROR(file.ParseText(text));
   }
@@ -87,7 +98,10 @@ absl::Status StudyFile::ParseText(const std::string& text) {
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.WriteLocationsTo(&lines_->tree);
-  if (!parser.ParseFromString(text, &proto_)) return BadInput("{}:{}", path_.native(), error.text);
+  if (!parser.ParseFromString(text, &proto_)) {
+    RETURN_IF_ERROR(RefuseLookalike(text, path_));
+    return BadInput("{}:{}", path_.native(), error.text);
+  }
   // The text parser lets through strings that the wire would refuse.
   if (!v1::Study().ParseFromString(proto_.SerializeAsString())) {
     return Locate(BadInput("a quoted text is not UTF-8; save the file as UTF-8"));

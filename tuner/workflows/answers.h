@@ -95,6 +95,8 @@ struct RecheckOptions {
   std::string file;
   std::vector<std::string> cases;
   double threshold_percent = 5;
+  // The start of a revision.
+  std::string against;
   RunnerChoice runners;
 };
 struct RecheckSummary {

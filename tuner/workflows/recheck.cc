@@ -11,7 +11,7 @@ using Winners = std::map<std::string, RecheckPlan>;
 
 absl::StatusOr<Winners> FindWinners(const Context& context, const StoreClient& store,
                                     const Study& study, const std::vector<StudyCase>& cases,
-                                    const Runners& runners) {
+                                    const Runners& runners, const std::string& against) {
   std::set<std::string> models;
   for (const auto& [runner, device] : runners.devices) models.insert(device.model());
   ASSIGN_OR_RETURN(const std::optional<Values> applied, AppliedConfiguration(store, study));
@@ -26,7 +26,7 @@ absl::StatusOr<Winners> FindWinners(const Context& context, const StoreClient& s
       continue;
     }
     RETURN_IF_ERROR(catalogue.status());
-    ASSIGN_OR_RETURN(auto of_model, PlanRecheck(*catalogue, cases, applied));
+    ASSIGN_OR_RETURN(auto of_model, PlanRecheck(*catalogue, study, cases, applied, against));
     if (of_model.empty()) continue;
     for (const StudyCase& one : cases) {
       if (!of_model.contains(one.values.Identity()))
@@ -69,7 +69,8 @@ absl::StatusOr<RecheckSummary> Recheck(const Context& context, const RecheckOpti
   ASSIGN_OR_RETURN(const auto store,
                    OpenExistingStore(context, Access::kWrite, study->settings.name()));
   ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(context, options.runners, *study));
-  ASSIGN_OR_RETURN(const Winners winners, FindWinners(context, *store, *study, cases, runners));
+  ASSIGN_OR_RETURN(const Winners winners,
+                   FindWinners(context, *store, *study, cases, runners, options.against));
   SearchOptions search{.purpose = v1::PURPOSE_RECHECK};
   for (const auto& [model, of_model] : winners) {
     for (const auto& [identity, of_case] : of_model) {

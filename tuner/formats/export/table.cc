@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
@@ -159,19 +160,46 @@ class TableMaker {
       }
       return values;
     });
-    if (study_.baseline) table_.baseline = PlaceOf(*study_.baseline);
+    std::vector<Values> candidates;
     std::vector<v1::Key> keys;
+    if (study_.baseline) candidates.push_back(*study_.baseline);
+    for (const auto& [row, configuration] : chosen_) {
+      candidates.push_back(configuration);
+      if (const auto baseline = study_.BaselineOf(row.case_values)) candidates.push_back(*baseline);
+      keys.push_back(row.key);
+    }
+    ASSIGN_OR_RETURN(const std::set<std::string> wrong, WrongAmong(candidates, keys));
+    // A baseline serves cases that it has never run on, so it must not have failed on any.
+    const auto place_fallback = [&](const std::optional<Values>& baseline) {
+      const bool is_right = baseline && !wrong.contains(baseline->Identity());
+      return is_right ? std::optional(PlaceOf(*baseline)) : std::nullopt;
+    };
+    table_.baseline = place_fallback(study_.baseline);
+    if (study_.baseline && !table_.baseline) {
+      table_.notices.emplace_back(
+          "the baseline has failed a check, so a case that no row can serve gets no configuration");
+    }
     for (auto& [row, configuration] : chosen_) {
       row.configuration = PlaceOf(configuration);
-      if (const auto baseline = study_.BaselineOf(row.case_values))
-        row.baseline = PlaceOf(*baseline);
-      keys.push_back(row.key);
+      row.baseline = place_fallback(study_.BaselineOf(row.case_values));
+      row.exact_only = wrong.contains(configuration.Identity());
       table_.rows.push_back(row);
     }
-    ASSIGN_OR_RETURN(const std::vector<bool> wrong,
-                     catalogue_.AreWrong(table_.configurations, keys));
-    for (ExportTable::Row& row : table_.rows) row.exact_only = wrong.at(row.configuration);
     return absl::OkStatus();
+  }
+
+  // The identities of those that have failed a check on any case.
+  absl::StatusOr<std::set<std::string>> WrongAmong(std::vector<Values> configurations,
+                                                   const std::vector<v1::Key>& keys) const {
+    std::set<std::string> seen;
+    std::erase_if(configurations,
+                  [&](const Values& one) { return !seen.insert(one.Identity()).second; });
+    ASSIGN_OR_RETURN(const std::vector<bool> are_wrong, catalogue_.AreWrong(configurations, keys));
+    std::set<std::string> wrong;
+    for (size_t i = 0; i < configurations.size(); ++i) {
+      if (are_wrong.at(i)) wrong.insert(configurations[i].Identity());
+    }
+    return wrong;
   }
 
   const Catalogue& catalogue_;

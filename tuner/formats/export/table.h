@@ -42,7 +42,7 @@ struct ExportTable {
   std::string toolchain;
   // Distinct, each with the same names in the same order.
   std::vector<Values> configurations;
-  // The study's.
+  // The study's. Here and in a row, none if it has failed a check on any case.
   std::optional<size_t> baseline;
   // At least one, in ascending order of their cases.
   std::vector<Row> rows;

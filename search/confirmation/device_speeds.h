@@ -8,7 +8,12 @@
 
 namespace tuner {
 
-// Devices are named by any text that tells them apart.
+// Tells the devices of a fleet apart, in a search and in stored trials.
+inline std::string DeviceName(const std::string& runner, const std::string& device_id) {
+  return runner + "/" + device_id;
+}
+
+// Devices are named by DeviceName.
 class DeviceSpeeds {
  public:
   // A timing of the common configuration. The first device to get one sets the scale.

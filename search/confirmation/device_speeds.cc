@@ -1,4 +1,4 @@
-#include "tuner/scheduler/device_speeds.h"
+#include "search/confirmation/device_speeds.h"
 
 #include "common/values/median.h"
 
