@@ -11,10 +11,10 @@ ROW_BLOCK = 128
 
 @pypto.frontend.jit(runtime_options={"run_mode": pypto.RunMode.NPU})
 def mlp(
-    x: pypto.Tensor([pypto.DYNAMIC, pypto.STATIC], pypto.DT_FP16),
-    up: pypto.Tensor([pypto.STATIC, pypto.STATIC], pypto.DT_FP16),
-    down: pypto.Tensor([pypto.STATIC, pypto.STATIC], pypto.DT_FP16),
-    out: pypto.Tensor([pypto.DYNAMIC, pypto.STATIC], pypto.DT_FP16),
+    x: pypto.Tensor([], pypto.DT_FP16),
+    up: pypto.Tensor([], pypto.DT_FP16),
+    down: pypto.Tensor([], pypto.DT_FP16),
+    out: pypto.Tensor([], pypto.DT_FP16),
 ) -> None:
     # Each row of x is read once, so it may be better kept out of L2.
     x.set_cache_policy(pypto.CachePolicy.NONE_CACHEABLE, False)

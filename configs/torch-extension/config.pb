@@ -40,6 +40,11 @@ measure {
   command: "python3 tuner_extension.py \"$TUNER_HARNESS/tuner_harness\" measure timed.py --timer profiler"
   reader { format: "op_statistic" kernels: "*" }
 }
+# The winner is compared with `reference` in timed.py, timed in the same way.
+reference {
+  command: "python3 tuner_extension.py \"$TUNER_HARNESS/tuner_harness\" reference timed.py --timer profiler"
+  reader { format: "op_statistic" kernels: "*" }
+}
 
 # To have CANN set up for you, put `source .../set_env.sh;` first.
 setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, such as /usr/local/Ascend/ascend-toolkit/set_env.sh'; false; }"

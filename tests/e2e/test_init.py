@@ -29,7 +29,7 @@ def edited(bench, name, *values, study="config.pb"):
     """The file as a trial with these values has it."""
     on_ascend_host(bench)
     text = (bench.source / study).read_text()
-    commands = r"(?m)^(build|prepare|check|measure|toolchain) \{(.*\}$|(?s:.*?)^\})"
+    commands = r"(?m)^(build|prepare|check|measure|reference|toolchain) \{(.*\}$|(?s:.*?)^\})"
     bench.write(
         study,
         re.sub(commands, "", text)
@@ -220,6 +220,33 @@ def test_an_extension_round_catlass_with_a_device_fixed_in_its_tests(bench):
     device = '__import__("os").environ["TUNER_DEVICE"]'
     expected = f'torch.npu.set_device(int({device}))\nx = y.to(("npu:" + {device}))\n'
     assert edited(bench, "tests/test_gemm.py") == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "called"),
+    [
+        ("def gemm_golden(a): pass\nops.npu_gemm(a)", '_tests()["gemm_golden"]'),
+        ("assert ops.npu_gemm(a) == F.linear(a)", "torch.nn.functional.linear"),
+    ],
+)
+def test_an_extension_gets_its_operator_tests_and_reference_from_a_large_project(
+    bench, test, called
+):
+    files = {
+        "csrc/gemm/kernel.cpp": TILES,
+        "csrc/bind.cpp": 'TORCH_LIBRARY(mine, m) { m.def("add()"); m.def("npu_gemm()"); }',
+        "setup.py": "",
+        "mine/__init__.py": "",
+        "tests/test_add.py": "def add_golden(a): pass",
+        "tests/test_products.py": test,
+    }
+    init(bench, "torch-extension", files, "--only", "csrc/gemm")
+    timed, study = ((bench.source / name).read_text() for name in ("timed.py", "config.pb"))
+    compile(timed, "timed.py", "exec")
+    assert "return torch.ops.mine.npu_gemm(*arguments)" in timed
+    assert f"return {called}(*arguments)" in timed
+    assert '-x ./tests/test_products.py"' in study
+    assert re.search(r"(?m)^reference \{\n.* reference timed.py", study)
 
 
 def test_a_command_study_needs_only_its_check(bench):

@@ -98,7 +98,9 @@ def test_the_ready_study_is_searched(ready):
     assert summary["outcomes"] == {"ok": 1}
     assert summary["verified"] and summary["confirmed"]
     assert summary["baseline_time_us"] == pytest.approx(END_TO_END_US)
-    assert {line for line in ready.noted("device") if "mlp" in line} == {"launch mlp on npu:1"}
+    assert {line for line in ready.noted("device") if "launch mlp" in line} == {
+        "launch mlp on npu:1"
+    }
 
 
 def test_every_kind_of_parameter_reaches_pypto(ready):
@@ -170,7 +172,9 @@ def test_an_operator_with_a_script_runs_with_nothing_filled_in(script):
     trial = try_once(script)
     assert trial["verified"]
     assert trial["time_us"] == pytest.approx(END_TO_END_US)
-    assert {line for line in script.noted("device") if "mlp" in line} == {"launch mlp on npu:1"}
+    assert {line for line in script.noted("device") if "launch mlp" in line} == {
+        "launch mlp on npu:1"
+    }
 
 
 def test_a_fail_marker_is_a_wrong_result_though_the_script_exits_with_0(script):
@@ -184,6 +188,35 @@ def test_an_operator_with_a_pytest_file(host):
     host.write("test_mlp.py", test)
     host.run("init", "pypto")
     assert try_once(host)["time_us"] == pytest.approx(END_TO_END_US)
+
+
+def test_pypto_0_1_keeps_its_two_front_ends(ready):
+    ready.use_stand_ins(pypto_0_1=1)
+    assert try_once(ready)["time_us"] == pytest.approx(END_TO_END_US)
+    assert "the older front end" not in ready.noted("device")
+    change(ready, "mlp.py", "@pypto.frontend.jit(", "@pypto.jit(")
+    change(ready, "config.pb", r"pypto\\.frontend\\.jit", r"pypto\\.jit")
+    assert try_once(ready)["time_us"] == pytest.approx(END_TO_END_US)
+    assert "the older front end" in ready.noted("device")
+
+
+def test_of_a_scripts_two_kernels_only_the_tuned_one_is_timed(host):
+    other = """
+def make_other(rows):
+    @pypto.frontend.jit()
+    def other(x, up):
+        pypto.set_cube_tile_shapes([rows, rows], [64, 64], [256, 256])
+        pypto.matmul(x, up, pypto.DT_FP32)
+    return other
+"""
+    host.write("mlp.py", (READY / "mlp.py").read_text() + other)
+    script = SCRIPT.replace("import mlp", "import make_other, mlp")
+    host.write("test_mlp.py", script.replace("    out =", "    make_other(64)(x, up)\n    out ="))
+    left = host.json("init", "pypto", "--function", "other")["left"]
+    assert [one["name"] for one in left] == ["mlp"]
+    assert "row_block" not in (host.source / "config.pb").read_text()
+    assert try_once(host)["time_us"] == pytest.approx(2 * END_TO_END_US)
+    assert [line for line in host.noted("device") if "swimlane" in line] == ["swimlane of other"]
 
 
 def test_a_triton_kernel_is_searched_once_its_inputs_are_filled_in(host):

@@ -32,7 +32,8 @@ def edited(bench, *pairs, study="config.pb", file="op.py"):
     """The file as a trial gets it. The study's commands give way to ones that need no device."""
     text = (bench.source / study).read_text()
     text = re.split(r"^(# Without CANN|toolchain)", text, flags=re.MULTILINE)[0]
-    bench.write(study, text + 'check { skip: true } measure { command: "echo time_us=1" }')
+    commands = 'check { skip: true } measure { command: "echo time_us=1" }'
+    bench.write(study, text.removesuffix(commands) + commands)
     bench.use_stand_ins(npus=1)
     return Path(bench.json("try", study, "--keep", *pairs)["workspace"], file).read_bytes()
 
@@ -188,6 +189,45 @@ def test_a_block_is_tuned_where_it_is_defined_and_a_size_is_not(bench):
     )
 
 
+def test_a_page_size_is_no_block(bench):
+    body = """
+        for i in pypto.loop(a.shape[0] // PAGE):
+            pypto.set_vec_tile_shapes(8, a.shape[1])
+            pypto.view(a, [PAGE, 64], [b[i].max(0) * PAGE, 0])
+        for i in pypto.loop(a.shape[0] // GROUP):
+            pypto.view(a, [GROUP, 64], [i * GROUP, 0])
+    """
+    before = "import torch\nPAGE, GROUP = 128, 32\nscales = torch.ones(4096 // GROUP)"
+    bench.write("op.py", operator(body, before=before))
+    left = {one["name"]: one["reason"] for one in init(bench)["left"]}
+    assert left["PAGE"].startswith("a table holds the numbers")
+    assert left["GROUP"] == "it also shapes the tensor that is made at op.py:4"
+    assert left["the vector tile's a.shape[1]"].endswith("a tensor's shape")
+    assert "block_" not in (bench.source / "config.pb").read_text()
+
+
+def test_sizes_from_callers_that_differ_and_from_a_cap_are_tuned(bench):
+    code = """
+        import pypto
+        @pypto.jit(**more)
+        def kernel(a, step, tile):
+            for i in pypto.loop(a.shape[0] // step, unroll_list=unknown):
+                pypto.set_vec_tile_shapes(min(a.shape[0], {}), {})
+                pypto.view(a, [step, 64], [i * step, 0])
+        def test_both():
+            settings = [{}, 64]
+            kernel(x, *settings)
+            assert_close(kernel(x, {}, 128))
+    """
+    bench.write("op.py", dedent(code).format(4, "tile", 16, 32))
+    assert any(
+        "callers differ on step; `baseline` lists 16" in line for line in init(bench)["to_do"]
+    )
+    same_code(
+        edited(bench, "block_step=8", "vec1_0=2", "vec1_1=32"), dedent(code).format(2, 32, 8, 8)
+    )
+
+
 def test_options_that_the_code_sets_are_tuned_in_place_and_runtime_ones_apart(bench):
     decorator = "@pypto.frontend.jit(runtime_options={{{}'device_sched_mode': {}}})"
     body = """
@@ -278,6 +318,10 @@ def test_the_ready_studies_are_what_init_writes(bench):
     for name in ("pypto", "pypto-runtime"):
         assert bench.json("space", name, "--device", "Ascend910B3")["study"] == name
     ready = ROOT / "configs/pypto"
+    beside = ROOT / "configs/pypto-runtime/config.pb"
+    assert bench.json("space", beside, "--device", "Ascend910B3")["study"] == "pypto-runtime"
+    same = beside.read_text().replace('source_dir: "../pypto"\n', "")
+    assert same == (ready / "runtime.pb").read_text()
     for name in ("mlp.py", "tune.py"):
         bench.write(f"pypto/{name}", (ready / name).read_bytes())
     report = init(bench, "pypto", "pypto")

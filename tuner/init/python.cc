@@ -55,6 +55,7 @@ absl::StatusOr<std::string> RenderPythonStudy(const nlohmann::json& study) {
     const std::string tuning_only = edit["tuning_only"];
     draft.AddEdit(edit["file"], edit["pattern"], 1,
                   {.replacement = edit["replacement"],
+                   .when = edit["when"],
                    .tuning_only = tuning_only,
                    .python = tuning_only.empty(),
                    .line = edit["line"]});
@@ -67,7 +68,8 @@ absl::StatusOr<Scaffold> InitPythonStudy(const std::string& kind, const SourceFo
   const nlohmann::json request = {{"kind", kind},
                                   {"name", folder.StudyName()},
                                   {"functions", target.functions},
-                                  {"device_kind", target.device_kind}};
+                                  {"device_kind", target.device_kind},
+                                  {"host_kind", target.host_kind}};
   std::vector<std::string> command = {
       "init", request.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace), folder.root()};
   const std::vector<std::string> chosen = folder.Files({".py"});

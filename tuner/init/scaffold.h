@@ -20,6 +20,8 @@ struct InitTarget {
   std::string device_kind;
   // Empty unless the user named a model.
   std::string device_model;
+  // The kind of this host's own device, if the user named none. It decides where the code does not.
+  std::string host_kind;
 };
 
 // The model on which a study for this kind of device is checked. Empty for this host's CPU.

@@ -28,7 +28,11 @@ const std::map<std::string, Kind>& Kinds() {
 
 absl::StatusOr<InitTarget> TargetOf(const Context& context, const InitOptions& options) {
   InitTarget target{.functions = options.functions};
-  if (options.device.empty()) return target;
+  if (options.device.empty()) {
+    // A host whose driver is broken can still write a study.
+    target.host_kind = DescribeDevice(context, "", "").value_or(v1::Device()).kind();
+    return target;
+  }
   target.device_kind = absl::AsciiStrToLower(options.device);
   if (target.device_kind != "npu" && target.device_kind != "gpu" && target.device_kind != "cpu") {
     ASSIGN_OR_RETURN(const v1::Device device, DescribeDevice(context, "", options.device));

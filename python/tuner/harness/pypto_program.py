@@ -21,23 +21,31 @@ def _refuse_simulator(*_arguments: Any, **_keywords: Any) -> NoReturn:
     )
 
 
-def _refusing(_function: object) -> Callable[..., NoReturn]:
-    return _refuse_simulator
+def _stepped_into(original: Callable[..., Any], pypto: Any, swimlane: bool) -> Callable[..., Any]:
+    def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+        def decorate(kernel: Callable[..., Any]) -> Any:
+            if (options.get("runtime_options") or {}).get("run_mode") in (pypto.RunMode.SIM, 1):
+                # A kernel for the simulator may stand beside the real one, and never be called.
+                return _refuse_simulator
+            draws = swimlane and os.environ.get("SWIMLANE_KERNEL", "") in ("", kernel.__name__)
+            # Off also where the code turns it on, since drawing would count in a whole call's time.
+            debug = {**(options.get("debug_options") or {}), "runtime_debug_mode": int(draws)}
+            # PyPTO 0.1 drops the options that come together with the function.
+            decorator = original(**{**options, "debug_options": debug})
+            # The decorator reads the variables of its caller, which must be the user's.
+            own = {"tuner_decorator": decorator, "tuner_kernel": kernel}
+            return eval("tuner_decorator(tuner_kernel)", own, variables)
+
+        variables = dict(sys._getframe(1).f_locals)
+        return decorate(function) if function else decorate
+
+    return jit
 
 
 def _step_into_jit(pypto: Any, swimlane: bool) -> None:
-    original = pypto.frontend.jit
-
-    def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-        mode = (options.get("runtime_options") or {}).get("run_mode")
-        if mode in (pypto.RunMode.SIM, 1):
-            # A kernel for the simulator may stand beside the real one, and never be called.
-            return _refuse_simulator if function else _refusing
-        # Off also where the code turns it on, since drawing would count in a whole call's time.
-        debug = {**(options.get("debug_options") or {}), "runtime_debug_mode": int(swimlane)}
-        return original(function, **{**options, "debug_options": debug})
-
-    pypto.jit = pypto.frontend.jit = jit
+    # In PyPTO 0.1 these are two front ends, and a kernel is written for one of them.
+    for home in (pypto, pypto.frontend):
+        home.jit = _stepped_into(home.jit, pypto, swimlane)
 
 
 def _load_pypto() -> Any:

@@ -1,11 +1,14 @@
 """How the `tuner` program asks: python3 FOLDER init|advise ARGUMENT... Prints one JSON object."""
 
+import gc
 import json
 import os
 import sys
 from collections.abc import Callable
 
 if __name__ == "__main__":
+    # Syntax trees live until the end, and collecting among them would take half of the time.
+    gc.disable()
     sys.path[0] = os.path.abspath(os.path.join(__file__, "../../.."))
     from tuner.scan.advise_source import advise
     from tuner.scan.init_study import init

@@ -14,9 +14,10 @@ from tuner.scan.advising.pypto_rules import pypto_checks
 from tuner.scan.advising.pypto_shapes import kernel_functions
 from tuner.scan.advising.sites import Limits, Site, kernel_code, unseen_calls
 from tuner.scan.advising.triton_rules import triton_checks
-from tuner.scan.advising.triton_values import jit_functions
-from tuner.scan.reading.files import File, read_files
+from tuner.scan.reading.files import File
 from tuner.scan.reading.names import Names
+from tuner.scan.reading.project import Project
+from tuner.scan.sites.triton_language import jit_functions
 
 CHECKLISTS = {"TRITON": (jit_functions, triton_checks), "PYPTO": (kernel_functions, pypto_checks)}
 
@@ -36,13 +37,15 @@ def described(site: Site) -> dict[str, Any]:
     return {**place, "sure": site.sure, "parameter": site.parameter}
 
 
-def judge(file: File, files: list[File], limits: dict[str, Limits]) -> list[dict[str, Any]]:
+def judge(
+    file: File, project: Project, files: list[File], limits: dict[str, Limits]
+) -> list[dict[str, Any]]:
     """For each language that the file has kernels in: their code, and the sites of each check."""
     results = []
     for checklist, (find_functions, make_checks) in CHECKLISTS.items():
         if functions := find_functions(file):
             near = [one for one in files if one is file or imports(file, one) or imports(one, file)]
-            names = Names(near)
+            names = Names(project, near)
             checks = make_checks(file, names)
             unseen = list(unseen_calls(functions, names))
             sites = {
@@ -58,17 +61,13 @@ def judge(file: File, files: list[File], limits: dict[str, Limits]) -> list[dict
 
 
 def advise(limits: str, *paths: str) -> dict[str, Any]:
-    files: list[File] = []
-    unparsed = {}
-    for path in paths:
-        read, problems = read_files(Path(), [path])
-        files += read
-        if problems:
-            unparsed[path] = problems[0]
+    project = Project(Path(), list(paths))
+    files = project.files(paths)
+    unparsed = project.problems
     judged = []
     for file in files:
         try:
-            judged += judge(file, files, json.loads(limits))
+            judged += judge(file, project, files, json.loads(limits))
         # Python that parses can still be no kernel that compiles, and the rest must go on.
         except Exception as error:
             unparsed[file.path] = f"{file.path}: cannot be judged: {error!r}"

@@ -145,7 +145,10 @@ class LoopRules(GraphRules):
                     yield Site(loop, sure=steps is not None)
 
     def fixed_blocks(self, limits: Limits) -> Sites:
-        constants = PyptoSites(self.names, set(self.functions)).blocks()
+        blocks = PyptoSites(self.names, set(self.functions)).blocks()
+        constants = {
+            one: block.name for block in blocks for one in block.sources if not block.why_left
+        }
         for constant, name in constants.items():
             if constant.file is self.functions[0].file:
                 named = BLOCK_NAME.search(name) or BLOCK_NAME.search(

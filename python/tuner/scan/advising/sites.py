@@ -8,11 +8,10 @@ import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tuner.scan.reading.files import File, Node
+from tuner.scan.reading.files import LIBRARIES, File, Node
 from tuner.scan.reading.names import Names
 
 Limits = dict[str, float]
-LIBRARIES = {"triton", "pypto", "torch", "torch_npu", "numpy", "math", "typing", "dataclasses"}
 
 
 @dataclass(frozen=True)

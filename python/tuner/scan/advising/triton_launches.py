@@ -7,11 +7,14 @@ import math
 import re
 
 from tuner.scan.advising.sites import Limits, Site, Sites, doubt
-from tuner.scan.advising.triton_values import TritonValues, Type, is_builtin, is_constexpr, operand
+from tuner.scan.advising.triton_values import TritonValues, Type
 from tuner.scan.reading.files import File, Node, closure
 from tuner.scan.reading.flow import LOOPS, field, is_operation, literal, sides
 from tuner.scan.reading.names import Names
-from tuner.scan.sites.triton_sites import Launch, find_kernels
+from tuner.scan.sites.triton_constants import KernelConstants
+from tuner.scan.sites.triton_host import Host
+from tuner.scan.sites.triton_language import is_builtin, is_constexpr, operand
+from tuner.scan.sites.triton_sites import Kernel, Launch, find_kernels
 
 CORE_COUNT = re.compile(
     r"core|multi_?processor|device_properties|(^|_)(sms?|ai[cv])($|_)|num_programs", re.IGNORECASE
@@ -27,9 +30,11 @@ class LaunchRules:
         self.names = names
         self.values = values
         self.flow = values.flow
+        self._host = Host(self.flow, [])
         self.functions = [one for one in values.functions if one.file is file]
-        scopes = {call.scope() for one in names.files for call in one.root.walk(ast.Call)}
-        self.launches = {one.function: one.launches for one in find_kernels(names, scopes)}
+        calls = [call for one in names.files for call in one.root.walk(ast.Call)]
+        self.launched = {one.function: one for one in find_kernels(names, calls)}
+        self.launches = {function: one.launches for function, one in self.launched.items()}
         helpers = {
             self.flow.callee(call) for one in values.functions for call in one.walk(ast.Call)
         }
@@ -125,8 +130,12 @@ class LaunchRules:
 
     def untuned_blocks(self, limits: Limits) -> Sites:
         for kernel in self.kernels:
-            if any("autotune" in one.last_name for one in kernel.children("decorator_list")):
+            wrapped = self.launched.get(
+                kernel, Kernel(kernel, [], kernel.children("decorator_list"))
+            )
+            if wrapped.configs(self.names) is not None:
                 continue
+            verdicts = {one.node: one for one in KernelConstants(wrapped, self._host).constants}
             calls = kernel.walk(ast.Call)
             steps = [operand(one, 2, "step") for one in calls if one.last_name == "range"]
             products = [one for one in kernel.walk(ast.BinOp) if is_operation(one, ast.Mult)]
@@ -135,7 +144,9 @@ class LaunchRules:
             # The data sets a size that only spans an axis. One that steps along it is free.
             stepping = {target for step in steps if step for target in self.flow.definitions(step)}
             for parameter in filter(is_constexpr, kernel.parameters()):
-                if parameter in stepping and BLOCK_NAME.search(parameter.name):
+                verdict = verdicts[parameter]
+                is_free = verdict.role.sizes_tile and not verdict.why_left and wrapped.launches
+                if is_free or (parameter in stepping and BLOCK_NAME.search(parameter.name)):
                     passed = self._passed(parameter)
                     fixed = all(self.names.size(one) for one in passed)
                     route = closure([parameter, *filter(None, passed)], self.names.step)

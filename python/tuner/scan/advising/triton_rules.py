@@ -8,14 +8,7 @@ from itertools import combinations
 
 from tuner.scan.advising.sites import Limits, Site, Sites, doubt
 from tuner.scan.advising.triton_launches import LaunchRules
-from tuner.scan.advising.triton_values import (
-    REDUCTIONS,
-    TritonValues,
-    Type,
-    is_builtin,
-    operand,
-    operands,
-)
+from tuner.scan.advising.triton_values import TritonValues, Type
 from tuner.scan.reading.files import File, Node
 from tuner.scan.reading.flow import (
     LOOPS,
@@ -29,6 +22,7 @@ from tuner.scan.reading.flow import (
     statement_of,
 )
 from tuner.scan.reading.names import Names
+from tuner.scan.sites.triton_language import REDUCTIONS, is_builtin, operand, operands
 
 ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 # Whatever the library has is built from these, if it is written by hand.

@@ -6,21 +6,25 @@ import ast
 import enum
 from dataclasses import dataclass, replace
 
-from tuner.scan.advising.sites import decorated
-from tuner.scan.reading.files import File, Node, closure
+from tuner.scan.reading.files import Node, closure
 from tuner.scan.reading.flow import (
     Flow,
     field,
     is_operation,
     literal,
-    receiver,
     sides,
     statement_of,
 )
 from tuner.scan.reading.names import Names
+from tuner.scan.sites.triton_language import (
+    REDUCTIONS,
+    is_builtin,
+    is_constexpr,
+    jit_functions,
+    operand,
+    operands,
+)
 
-JIT = ("triton.jit", "triton.runtime.jit", "triton.runtime.jit.jit")
-REDUCTIONS = ("sum", "max", "min", "argmax", "argmin", "reduce", "xor_sum")
 SHAPED = ("zeros", "full", "reshape", "view", "broadcast_to", "make_block_ptr")
 TO_FLOAT = {"exp", "exp2", "log", "log2", "sqrt", "rsqrt", "sigmoid", "tanh", "erf", "sin", "cos"}
 TO_FLOAT |= {"floor", "ceil", "softmax", "dot", "float", "rand", "randn"}
@@ -65,33 +69,6 @@ def merged(values: list[Value]) -> Value:
         any(one.loaded for one in values),
         any(one.opaque for one in values),
     )
-
-
-def jit_functions(file: File) -> list[Node]:
-    return decorated(file, *JIT)
-
-
-def is_builtin(node: Node, *names: str) -> bool:
-    """Whether it calls one of these functions of triton.language, or as a tensor's method."""
-    tree = node.tree
-    if not isinstance(tree, ast.Call) or node.last_name not in names:
-        return False
-    return isinstance(tree.func, ast.Attribute) or node.name.startswith("triton.")
-
-
-def operands(call: Node) -> list[Node]:
-    """The positional arguments, after the tensor whose method it is."""
-    return [*filter(None, [receiver(call)]), *call.children("args")]
-
-
-def operand(call: Node, position: int, keyword: str) -> Node | None:
-    given = operands(call)
-    return given[position] if position < len(given) else call.argument(None, keyword)
-
-
-def is_constexpr(parameter: Node) -> bool:
-    annotation = getattr(parameter.tree, "annotation", None)
-    return annotation is not None and "constexpr" in parameter.at(annotation).text
 
 
 def named_type(node: Node | None) -> Type:

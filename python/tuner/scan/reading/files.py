@@ -5,18 +5,17 @@ from __future__ import annotations
 import ast
 import functools
 import io
+import operator
 import re
 import tokenize
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from os.path import commonprefix
-from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+# Never looked for among the user's files, where a folder may have such a name.
+LIBRARIES = {"triton", "pypto", "torch", "torch_npu", "numpy", "math", "typing", "dataclasses"}
 
 
 class File:
@@ -30,26 +29,55 @@ class File:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = ast.parse(self.text)
-        self.root = Node(self, tree)
-        self.parents = {
-            child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)
-        }
+        self.nodes: dict[ast.AST, Node] = {}
+        self.root = self.nodes[tree] = Node(self, tree)
         self._line_starts = [0, *(end.end() for end in re.finditer("[\r\n]", self.text))]
         # The full name of what each imported name stands for.
         self.imports: dict[str, str] = {}
         # Every module that an import may name.
         self.modules: set[str] = set()
-        for node in ast.walk(tree):
-            if isinstance(node, (ast.Import, ast.ImportFrom)):
-                self._add_import(node)
+        # The modules of `from MODULE import *`.
+        self.starred: list[str] = []
+        for statement in statements(tree):
+            if isinstance(statement, (ast.Import, ast.ImportFrom)):
+                self._add_import(statement)
+        self._see_through_reexports()
 
     def _add_import(self, node: ast.Import | ast.ImportFrom) -> None:
         package = getattr(node, "module", None)
         for alias in node.names:
             name = f"{package}.{alias.name}" if package else alias.name
             self.modules |= {name, package or name}
-            if alias.asname or isinstance(node, ast.ImportFrom):
+            if alias.name == "*":
+                self.starred.append(package or "")
+            elif alias.asname or isinstance(node, ast.ImportFrom):
                 self.imports[alias.asname or alias.name] = name
+
+    def _see_through_reexports(self) -> None:
+        """Projects import Triton and PyPTO through a module of their own, which may be absent."""
+        languages = set(re.findall(r"[:=] *(\w+)\.constexpr\b", self.text))
+        if self.starred and "tl." in self.text:
+            self.imports.setdefault("tl", "tl")
+        for alias, name in self.imports.items():
+            last = name.rpartition(".")[2]
+            if name.partition(".")[0] in LIBRARIES:
+                continue
+            if last in ("triton", "pypto"):
+                self.imports[alias] = last
+            elif last == "tl" or alias in languages:
+                self.imports[alias] = "triton.language"
+        self.modules |= set(self.imports.values())
+
+    @functools.cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        parents: dict[ast.AST, ast.AST] = {}
+        trees = [self.root.tree]
+        for tree in trees:
+            for child in ast.iter_child_nodes(tree):
+                if not isinstance(child, ast.expr_context):
+                    parents[child] = tree
+                    trees.append(child)
+        return parents
 
     def offset(self, line: int, column: int) -> int:
         """`ast` counts columns in bytes of UTF-8."""
@@ -57,14 +85,26 @@ class File:
         return start + len(self.text[start : start + column].encode()[:column].decode())
 
 
-@dataclass(frozen=True)
+def statements(scope: ast.AST, *, nested: bool = True) -> Iterator[ast.AST]:
+    """In the order of the text. `nested` takes in those of functions and classes."""
+    for part in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for statement in getattr(scope, part, []):
+            yield statement
+            if nested or not isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+                yield from statements(statement, nested=nested)
+
+
 class Node:
-    file: File
-    tree: ast.AST
+    """There is one for each tree, made by `at`."""
+
+    def __init__(self, file: File, tree: ast.AST) -> None:
+        self.file = file
+        self.tree = tree
 
     def at(self, tree: ast.AST) -> Node:
         """Another node of the same file."""
-        return Node(self.file, tree)
+        nodes = self.file.nodes
+        return nodes.get(tree) or nodes.setdefault(tree, Node(self.file, tree))
 
     @property
     def line(self) -> int:
@@ -74,11 +114,11 @@ class Node:
     def place(self) -> str:
         return f"{self.file.path}:{self.line}"
 
-    @property
+    @functools.cached_property
     def start(self) -> int:
         return self.file.offset(self.line, getattr(self.tree, "col_offset", 0))
 
-    @property
+    @functools.cached_property
     def end(self) -> int:
         tree = vars(self.tree)
         return self.file.offset(tree["end_lineno"], tree["end_col_offset"])
@@ -87,7 +127,7 @@ class Node:
     def text(self) -> str:
         return self.file.text[self.start : self.end]
 
-    @property
+    @functools.cached_property
     def parent(self) -> Node:
         return self.at(self.file.parents.get(self.tree, self.tree))
 
@@ -99,6 +139,10 @@ class Node:
 
     def scope(self) -> Node:
         """The function whose body holds this, or else the module."""
+        return self._scope
+
+    @functools.cached_property
+    def _scope(self) -> Node:
         child = self
         for node in self.ancestors():
             if isinstance(node.tree, FUNCTIONS):
@@ -112,7 +156,7 @@ class Node:
         """The nodes of these kinds in this one, in the order of the text."""
         return list(_walk(self, kinds))
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         """What is defined, named or called here, with imports spelled out: `pypto.loop`."""
         tree = self.tree
@@ -171,41 +215,15 @@ class Node:
 
 
 @functools.cache
+def _trees_in(node: Node) -> list[ast.AST]:
+    """Those that have a place, in the order of the text."""
+    trees = [tree for tree in ast.walk(node.tree) if hasattr(tree, "lineno")]
+    return sorted(trees, key=operator.attrgetter("lineno", "col_offset"))
+
+
+@functools.cache
 def _walk(node: Node, kinds: tuple[type[ast.AST], ...]) -> list[Node]:
-    trees = [tree for tree in ast.walk(node.tree) if isinstance(tree, kinds)]
-    return sorted(map(node.at, trees), key=lambda one: one.start)
-
-
-def read_files(root: Path, paths: Iterable[str]) -> tuple[list[File], list[str]]:
-    """The files that can be parsed, and a line that says why for each that cannot."""
-    files, problems = [], []
-    for path in paths:
-        try:
-            files.append(File(path, (root / path).read_bytes()))
-        except SyntaxError as error:
-            problems.append(f"{path}:{error.lineno or 1}: cannot be parsed: {error.msg}")
-        except (OSError, ValueError, LookupError, RecursionError, MemoryError) as error:
-            problems.append(f"{path}: cannot be parsed: {error or 'it is nested too deeply'}")
-    return files, problems
-
-
-def import_closures(files: list[File]) -> dict[File, list[File]]:
-    """For each file: itself, and those of `files` that it imports, directly or not."""
-    # Any folder may be on the path, so a file answers to each ending of its dotted name.
-    by_module: dict[str, list[File]] = defaultdict(list)
-    for file in files:
-        parts = file.path.removesuffix(".py").removesuffix("/__init__").split("/")
-        for start in range(len(parts)):
-            by_module[".".join(parts[start:])].append(file)
-
-    def nearest(module: str, importer: File) -> File:
-        return max(by_module[module], key=lambda one: len(commonprefix([one.path, importer.path])))
-
-    direct = {
-        file: [nearest(module, file) for module in sorted(file.modules) if module in by_module]
-        for file in files
-    }
-    return {file: closure([file], direct.__getitem__) for file in files}
+    return [node.at(tree) for tree in _trees_in(node) if isinstance(tree, kinds)]
 
 
 def closure(starts: Iterable[Item], following: Callable[[Item], Iterable[Item]]) -> list[Item]:

@@ -13,20 +13,31 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tuner.scan.reading.calls import CallGraph
 from tuner.scan.reading.files import FUNCTIONS, File, Node, closure
+from tuner.scan.reading.project import Project
 
 MAX_DEPTH = 24
+# These give their argument back.
+TRANSPARENT = ("int", "triton.language.constexpr")
 ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.FloorDiv: operator.floordiv,
+    ast.LShift: lambda value, bits: value << min(bits, 32),
+    ast.Pow: lambda value, power: int(value ** min(power, 32)),
 }
 
 
 class Names:
-    def __init__(self, files: list[File]) -> None:
+    def __init__(self, project: Project, files: list[File], calls: CallGraph | None = None) -> None:
+        """With `calls`, only the callers in it count."""
+        self.project = project
         self.files = files
+        self._graph = calls
+        # The scopes that run, if known. Their calls then hide those of the others.
+        self.running: set[Node] = set()
         # Where each name is given a value, by scope; fields have no scope.
         self._targets: dict[tuple[Node | None, str], list[Node]] = defaultdict(list)
         self._uses: dict[str, list[Node]] = defaultdict(list)
@@ -34,8 +45,12 @@ class Names:
         self._sources: dict[Node, list[Node]] = {}
         self._values: dict[Node, Any] = {}
         for file in files:
-            for node in file.root.walk(ast.Name, ast.Attribute, ast.arg, ast.FunctionDef):
-                self._index(node)
+            for part in file.root.children("body"):
+                is_definition = isinstance(part.tree, (ast.FunctionDef, ast.ClassDef))
+                if calls and is_definition and part not in calls.outermost:
+                    continue
+                for node in part.walk(ast.Name, ast.Attribute, ast.arg, ast.FunctionDef):
+                    self._index(node)
 
     def _index(self, node: Node) -> None:
         tree = node.tree
@@ -54,6 +69,15 @@ class Names:
 
     def functions(self, name: str) -> list[Node]:
         return self._functions.get(name, [])
+
+    def callees(self, call: Node) -> list[Node]:
+        """The functions that a call may run."""
+        named = self.functions(call.last_name)
+        if self._graph:
+            return self._graph.callees.get(call) or [
+                one for one in named if one.scope() == call.scope() != call.file.root
+            ]
+        return named
 
     def reached(self, roots: list[Node], *, with_modules: bool = True) -> set[Node]:
         """The modules, `roots`, and the functions that those name, directly or not."""
@@ -109,6 +133,15 @@ class Names:
         value = self.value(node)
         return value if is_size(value) else None
 
+    def usual(self, node: Node | None) -> Any:
+        """The value, or the first of those that its callers and their settings give it."""
+        if node is None or (value := self.value(node)) is not None:
+            return node and value
+        sources = self.sources(node)
+        if any(one.scope() == node.scope() or self.value(one) is None for one in sources):
+            return None
+        return self.value(min(sources, key=lambda one: (one.file.path, one.start)))
+
     def _evaluate(self, node: Node) -> Any:
         tree = node.tree
         if isinstance(tree, ast.Constant):
@@ -132,12 +165,14 @@ class Names:
         if isinstance(tree, ast.Name):
             return self._bindings(node, tree.id)
         if isinstance(tree, ast.Attribute):
-            return self._in_module(node.name) or list(self._fields(tree.attr))
+            return self._in_module(node) or list(self._fields(tree.attr))
         if isinstance(tree, ast.Subscript):
             return self._items(node.at(tree.value), self.value(node.at(tree.slice)), depth)
         if isinstance(tree, ast.IfExp):
             return [node.at(tree.body), node.at(tree.orelse)]
-        if isinstance(tree, ast.Call) and len(functions := self.functions(node.last_name)) == 1:
+        if isinstance(tree, ast.Call) and node.name in TRANSPARENT:
+            return node.children("args")[:1]
+        if isinstance(tree, ast.Call) and len(functions := self.callees(node)) == 1:
             returns = [one for one in functions[0].walk(ast.Return) if one.scope() == functions[0]]
             return [one.at(value) for one in returns if (value := vars(one.tree)["value"])]
         return []
@@ -146,13 +181,11 @@ class Names:
         scope = use.scope()
         while (scope, name) not in self._targets and scope != use.file.root:
             scope = scope.scope()
-        return self._targets.get((scope, name)) or self._in_module(use.name)
+        return self._targets.get((scope, name)) or self._in_module(use)
 
-    def _in_module(self, full_name: str) -> list[Node]:
-        module, _, name = full_name.rpartition(".")
-        ending = f"/{module.replace('.', '/')}.py"
-        homes = [file for file in self.files if f"/{file.path}".endswith(ending)]
-        return [target for file in homes for target in self._targets.get((file.root, name), [])]
+    def _in_module(self, use: Node) -> list[Node]:
+        found = self.project.definitions(use)
+        return [one for one in found if isinstance(one.tree, ast.Name) and one.file in self.files]
 
     def _assigned(self, target: Node, depth: int) -> list[Node]:
         statement = target.parent
@@ -177,7 +210,24 @@ class Names:
 
     def _calls(self, name: str) -> list[Node]:
         uses = self._uses.get(name, [])
-        return [use.parent for use in uses if getattr(use.parent.tree, "func", None) is use.tree]
+        calls = [use.parent for use in uses if getattr(use.parent.tree, "func", None) is use.tree]
+        return [call for call in calls if call.scope() in self.running] or calls
+
+    def _argument(self, call: Node, position: int, keyword: str) -> Node | None:
+        """Also one that a `*` takes from a list."""
+        given = []
+        for one in call.children("args"):
+            whole = (
+                self.source(one.at(one.tree.value)) if isinstance(one.tree, ast.Starred) else None
+            )
+            if whole and not isinstance(whole.tree, (ast.List, ast.Tuple)):
+                break
+            given += whole.children("elts") if whole else [one]
+        if position < len(given) and not any(
+            isinstance(one.tree, ast.Starred) for one in given[: position + 1]
+        ):
+            return given[position]
+        return call.argument(None, keyword)
 
     def _passed(self, parameter: Node) -> list[Node]:
         function = parameter.parent.parent
@@ -185,10 +235,14 @@ class Names:
         if parameter not in parameters:
             return []
         default = parameters[parameter]
-        ordered = [one for one in parameters if one.name not in ("self", "cls") or one == parameter]
-        calls = self._calls((function.parent if function.name == "__init__" else function).name)
+        implicit = ("self", "cls", "ctx") if function.name == "forward" else ("self", "cls")
+        ordered = [one for one in parameters if one.name not in implicit or one == parameter]
+        if self._graph and function.scope() == function.file.root:
+            calls = self._graph.callers[function]
+        else:
+            calls = self._calls((function.parent if function.name == "__init__" else function).name)
         passed = [
-            call.argument(ordered.index(parameter), parameter.name)
+            self._argument(call, ordered.index(parameter), parameter.name)
             or (None if call.unpacks() else default)
             for call in calls
         ] or [default]

@@ -23,10 +23,10 @@ class FixedDevice:
     node: Node
 
 
-def find_fixed_devices(names: Names) -> list[FixedDevice]:
+def find_fixed_devices(names: Names, code: list[Node]) -> list[FixedDevice]:
     found: list[FixedDevice] = []
-    for file in names.files:
-        for node in file.root.walk(ast.Constant, ast.Call, ast.JoinedStr, ast.Assign):
+    for part in code:
+        for node in part.walk(ast.Constant, ast.Call, ast.JoinedStr, ast.Assign):
             found += _fixed_at(node, names)
     # What stands inside an f-string has no reliable place before Python 3.12.
     return [

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tuner.scan.reading.files import File, Node
-from tuner.scan.reading.names import Names
+from tuner.scan.reading.flow import is_operation, receiver, sides
+from tuner.scan.reading.names import Names, is_size
 
 JIT = ("pypto.frontend.jit", "pypto.jit")
 LOOPS = ("pypto.loop", "pypto.loop_unroll")
 MATMULS = ("pypto.matmul", "pypto.scaled_mm")
 REDUCTIONS = ("sum", "amax", "amin", "prod", "argmax", "argmin")
+MAKES_TENSOR = re.compile(r"(torch|numpy|numpy\.random)\.(empty|zeros|ones|full|rand\w*|uniform)")
 # Their result has the type of their first argument.
 KEEP_TYPE = (
     "view",
@@ -68,6 +70,16 @@ class LoopSite:
 
 
 @dataclass
+class Block:
+    use: Node
+    name: str
+    # Where its value is written, once for each caller that has its own.
+    sources: list[Node]
+    # Empty if it can be tuned.
+    why_left: str
+
+
+@dataclass
 class Kernel:
     function: Node
     decorator: Node
@@ -118,20 +130,45 @@ class PyptoSites:
                 innermost = not self._holds_loop(call.parent.children("body"), set())
                 yield LoopSite(call, call.argument(None, "unroll_list"), innermost)
 
-    def blocks(self) -> dict[Node, str]:
-        """The constants, with their names, that divide a loop's range and size a step's part."""
-        steps = [step for loop in self.named(*LOOPS) for step in self._steps(loop)]
+    def blocks(self) -> Iterator[Block]:
+        """The named values that divide a loop's range and size a step's part."""
         extents = [call.argument(1, "shape") for call in self.named("pypto.view")]
         for scope in {loop.scope() for loop in self.named(*LOOPS)}:
             extents += scope.walk(ast.Slice)
         sizing = {one for extent in extents if extent for one in self.names.behind(extent)}
-        return {
-            constant: re.findall(r"[^\W\d]\w*", step.text)[-1]
-            for step in steps
-            if (constant := self.names.source(step)) != step
-            and constant in sizing
-            and self.names.size(constant)
-        }
+        seen: set[Node] = set()
+        for step in (step for loop in self.named(*LOOPS) for step in self._steps(loop)):
+            sources = self.names.sources(step)
+            if step in sources or sizing.isdisjoint(sources) or not seen.isdisjoint(sources):
+                continue
+            seen.update(sources)
+            name = re.findall(r"[^\W\d]\w*", step.text)[-1]
+            yield Block(step, name, sources, self._why_no_block(step, {*sources}))
+
+    def _why_no_block(self, step: Node, sources: set[Node]) -> str:
+        if not is_size(self.names.usual(step)):
+            return why_unknown(self.names, step)
+        for file in self.names.files:
+            for call in file.root.walk(ast.Call):
+                if not MAKES_TENSOR.fullmatch(call.name) or call.scope() not in self.names.running:
+                    continue
+                if any(sources & {*self.names.behind(one)} for one in call.children("args")):
+                    return f"it also shapes the tensor that is made at {call.place}"
+        for scope in {loop.scope() for loop in self.named(*LOOPS)}:
+            for product in (one for one in scope.walk(ast.BinOp) if is_operation(one, ast.Mult)):
+                for own, other in (sides(product), sides(product)[::-1]):
+                    if sources & {*self.names.sources(own)} and self._is_looked_up(other):
+                        return f"a table holds the numbers of such blocks, as at {product.place}"
+        return ""
+
+    def _is_looked_up(self, node: Node) -> bool:
+        """Whether it is an element of a tensor, such as a page's number."""
+        for source in self.names.sources(node):
+            if isinstance(source.tree, ast.Call) and source.last_name in ("max", "min"):
+                source = self.names.source(receiver(source) or source)
+            if isinstance(source.tree, ast.Subscript) and "shape" not in source.text:
+                return self.names.value(source) is None
+        return False
 
     def options(self, group: str) -> list[Node]:
         """The dicts and calls that hold "pass_options" or "runtime_options"."""
@@ -219,6 +256,18 @@ class PyptoSites:
                 further = [node.at(tree.value if isinstance(tree, ast.Subscript) else tree.left)]
             pending += [one for one in further if one and one not in pending]
         return declared
+
+
+def why_unknown(names: Names, node: Node) -> str:
+    """Why a size has no value that could be tuned."""
+    sources = names.sources(node)
+    if all(names.value(one) is not None for one in sources):
+        return "no constant: it has several values here"
+    if any(one.last_name == "shape" for one in names.behind(node)):
+        return "no constant: it comes from a tensor's shape"
+    if any(isinstance(one.parent.parent.tree, ast.For) for one in sources):
+        return "no constant: it follows the loop's unroll factor"
+    return "no constant"
 
 
 def is_dict(node: Node) -> bool:

@@ -23,10 +23,17 @@ class Change:
     text: str
     # Why the change serves tuning alone, if it does.
     tuning_only: str = ""
+    # An expression; the change is made only where it holds.
+    when: str = ""
 
 
-def replace(node: Node, text: str, *, tuning_only: str = "") -> Change:
-    return Change(_site_of(node), node.start, node.end, text, tuning_only)
+def replace(node: Node, text: str, *, tuning_only: str = "", when: str = "") -> Change:
+    return Change(_site_of(node), node.start, node.end, text, tuning_only, when)
+
+
+def append(statement: Node, text: str, *, when: str = "") -> Change:
+    """Puts another statement after a simple one, on its line."""
+    return Change(statement, statement.end, statement.end, f"; {text}", when=when)
 
 
 def add_entries(holder: Node, entries: dict[str, str]) -> Change:
@@ -69,7 +76,8 @@ def to_edits(changes: list[Change]) -> list[dict[str, object]]:
             last = groups[-1][-1] if groups else None
             if last and change.start < last.end:
                 continue
-            if last and change.site.start < last.end and change.tuning_only == last.tuning_only:
+            alike = last and (change.tuning_only, change.when) == (last.tuning_only, last.when)
+            if last and alike and change.site.start < last.end:
                 groups[-1].append(change)
             else:
                 groups.append([change])
@@ -105,6 +113,7 @@ def _edit(file: File, group: list[Change], added: str) -> dict[str, object]:
         "pattern": pattern,
         "replacement": replacement,
         "tuning_only": first.tuning_only,
+        "when": first.when,
     }
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +11,7 @@ from typing import Any
 
 from tuner.scan.reading.files import Node
 from tuner.scan.reading.names import Names
+from tuner.scan.reading.project import NO_PRODUCT, Project
 from tuner.scan.sites.devices import find_fixed_devices
 from tuner.scan.studies.edits import Change, replace, to_edits
 
@@ -19,7 +22,11 @@ ON_ITS_DEVICE = "The trial runs on the device that is held for it."
 
 
 class NothingToTune(Exception):
-    """Its text says what was looked for."""
+    """Its text says what was looked for, and `findings` what was seen on the way."""
+
+    def __init__(self, text: str, findings: Findings | None = None) -> None:
+        super().__init__(text)
+        self.findings = findings or Findings()
 
 
 @dataclass
@@ -30,6 +37,8 @@ class Request:
     # What the user has named; each may be empty.
     functions: list[str]
     device_kind: str
+    # That of this host's own device.
+    host_kind: str
 
 
 @dataclass
@@ -72,6 +81,8 @@ class Space:
         self.sites: list[dict[str, Any]] = []
         self.changes: list[Change] = []
         self.baseline: dict[str, Any] = {}
+        # Of each parameter but the unroll lists.
+        self.values: dict[str, list[Any]] = {}
 
     def begin(self, node: Node, what: str) -> bool:
         """False once the study is full."""
@@ -97,6 +108,7 @@ class Space:
             count += 1
             unique = f"{stem}_{count}"
         self.baseline[unique] = now
+        self.values[unique] = [*domain.get("values", []), now]
         self._add(name=unique, now=now, **domain)
         return unique
 
@@ -112,8 +124,8 @@ class Space:
     def _add(self, **entry: Any) -> None:
         self.sites[-1]["entries"].append(entry)
 
-    def redirect_devices(self, names: Names) -> None:
-        for device in find_fixed_devices(names):
+    def redirect_devices(self, names: Names, code: list[Node]) -> None:
+        for device in find_fixed_devices(names, code):
             node = device.node
             text = {
                 "number": f"int({DEVICE_ID})",
@@ -125,6 +137,40 @@ class Space:
             self.findings.found.append(
                 f"{node.place}: the device {node.text} follows $TUNER_DEVICE"
             )
+
+
+def named_functions(project: Project, chosen: list[str], names: list[str]) -> list[Node]:
+    """What --function names: a function, `Class.method`, or a class for its `forward`."""
+    found = []
+    for name in dict.fromkeys(names):
+        last = name.replace(".apply", ".forward").rpartition(".")[2]
+        pattern = rf"(def|class) +{re.escape(last)}\b"
+        paths = project.holding(pattern, chosen) or project.holding(pattern)
+        paths = [one for one in paths if not NO_PRODUCT.search(one)] or paths
+        matches = [
+            one
+            for file in project.files(paths)
+            for one in file.root.walk(ast.FunctionDef)
+            if name.replace(".apply", ".forward") in (one.name, f"{one.parent.name}.{one.name}")
+            or (one.parent.name, one.name) == (name, "forward")
+        ]
+        if not matches:
+            texts = (project.content(path).decode(errors="replace") for path in chosen)
+            known = {one for text in texts for one in re.findall(r"def (\w+)", text)}
+            near = "".join(
+                f"; did you mean {one}?" for one in difflib.get_close_matches(last, known, 1)
+            )
+            raise NothingToTune(f"--function {name}: there is no such function{near}")
+        if len({one.parent for one in matches if one.scope() == one.file.root}) > 1:
+            places = list_some([one.place for one in matches])
+            raise NothingToTune(f"--function {name}: there are several, at {places}; add --only")
+        found.append(matches[-1])
+    return found
+
+
+def list_some(items: list[str]) -> str:
+    more = f" and {len(items) - 5} more" if len(items) > 5 else ""
+    return ", ".join(items[:5]) + more
 
 
 def spell(value: object) -> str:

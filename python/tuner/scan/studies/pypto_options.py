@@ -41,7 +41,7 @@ def add_loop(space: Space, sites: PyptoSites, site: LoopSite, name: str) -> None
         if site.unroll_list:
             space.leave(site.call, "the unroll_list", "only the innermost loop's takes effect")
         return
-    given = sites.names.value(site.unroll_list) if site.unroll_list else [1]
+    given = sites.names.usual(site.unroll_list) if site.unroll_list else [1]
     if site.call.unpacks() or not isinstance(given, list) or not all(map(is_size, given)):
         space.leave(site.call, "the unroll_list", "no constant")
         return

@@ -8,39 +8,54 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-from tuner.scan.reading.files import File, Node, import_closures
+from tuner.scan.reading.files import File, Node
 from tuner.scan.reading.names import Names
-from tuner.scan.sites.pypto_sites import PyptoSites, uses_pypto
+from tuner.scan.reading.project import NO_PRODUCT, Project
+from tuner.scan.sites.pypto_sites import Kernel, PyptoSites, uses_pypto
 from tuner.scan.studies import harness_file
 from tuner.scan.studies.edits import replace
-from tuner.scan.studies.findings import Findings, NothingToTune, Request, Space, round_about
+from tuner.scan.studies.findings import (
+    Findings,
+    NothingToTune,
+    Request,
+    Space,
+    list_some,
+    named_functions,
+    round_about,
+)
 from tuner.scan.studies.pypto_options import add_cache_policies, add_loop, add_options
-from tuner.scan.studies.pypto_tiles import Tiles
+from tuner.scan.studies.pypto_tiles import Tiles, note_first_value
 
 FAILS_IF_WRONG = r"\bassert_\w+\(|\bassert .*(close|diff|err)|\[PRECISION_PASS\]"
 COMPARES = re.compile(f"{FAILS_IF_WRONG}|allclose|compare")
+# So many files are compared. The others are read only if none of those runs a kernel.
+FILES_AT_ONCE = 8
+# A test may reach a kernel through so many files.
+IMPORT_DEPTH = 3
 MAIN_GUARD = re.compile(r"""^if __name__ == ['"]__main__['"]""", re.MULTILINE)
 
 
 @dataclass
 class Program:
-    """A file that runs kernels, and the sites that it reaches."""
+    """A file that runs kernels, and the sites of one of them."""
 
     file: File
     # "harness", "script", "pytest", or "" for a file that checks nothing by itself.
     kind: str
     sites: PyptoSites
+    # The kernels that it reaches besides the one that is tuned.
+    others: list[Kernel]
 
 
-def _kind_of(file: File) -> str:
-    if harness_file.is_harness_file(file):
+def _kind_of(project: Project, path: str, harnesses: list[str]) -> str:
+    if path in harnesses:
         return "harness"
-    if not COMPARES.search(file.text):
+    text = project.content(path).decode(errors="replace")
+    if not COMPARES.search(text):
         return ""
-    if MAIN_GUARD.search(file.text):
+    if MAIN_GUARD.search(text):
         return "script"
-    tests = any(name.startswith("test") for name in harness_file.top_functions(file))
-    return "pytest" if tests else ""
+    return "pytest" if re.search(r"(?m)^def test", text) else ""
 
 
 def _entry_points(file: File, kind: str, reached: list[File]) -> list[Node]:
@@ -55,34 +70,94 @@ def _entry_points(file: File, kind: str, reached: list[File]) -> list[Node]:
     ]
 
 
-def _find_program(files: list[File], chosen: list[File]) -> Program:
-    kinds = {file: _kind_of(file) for file in files}
-    order = ["harness", "script", "pytest", ""]
-    closures = import_closures(files)
+def _importers(project: Project, paths: list[str]) -> list[str]:
+    """The files that may import one of these, as far as a pattern can tell."""
+    stems = {
+        path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2] for path in paths
+    }
+    names = "|".join(map(re.escape, sorted(stems)))
+    return project.holding(rf"\b(import|from) [^\n]*\b({names})\b", project.holding(names))
 
-    def rank(file: File) -> tuple[int, bool, int]:
-        """An operator's own test imports less than that of a larger one round it."""
-        return order.index(kinds[file]), file not in chosen, len(closures[file])
 
-    for file in sorted(files, key=rank):
-        reached = closures[file]
-        if not any(one in chosen for one in reached) or not any(map(uses_pypto, reached)):
-            continue
-        names = Names(reached)
-        sites = PyptoSites(names, names.reached(_entry_points(file, kinds[file], reached)))
-        if sites.kernels:
-            return Program(file, kinds[file], sites)
-    raise NothingToTune("no function under @pypto.frontend.jit was found")
+def _candidates(project: Project, chosen: list[str]) -> list[str]:
+    """The files that may run a kernel of the chosen ones."""
+    paths = project.holding("pypto", chosen)
+    for _ in range(IMPORT_DEPTH if len(chosen) < len(project.paths) or len(paths) < 50 else 0):
+        paths = list(dict.fromkeys([*paths, *_importers(project, paths)])) if paths else []
+    return paths
+
+
+def _choose(
+    kernels: list[Kernel], names: Names, chosen: list[str], named: list[Node]
+) -> Kernel | None:
+    """A swimlane is of one kernel, so another's sites would change nothing."""
+    if named:
+        within = names.reached(named, with_modules=False)
+        kernels = [one for one in kernels if one.function in within]
+
+    def distance(kernel: Kernel) -> tuple[bool, bool]:
+        parts = names.reached([kernel.function], with_modules=False)
+        return kernel.function.file.path not in chosen, not any(
+            one.file.path in chosen for one in parts
+        )
+
+    return min(kernels, key=distance) if kernels else None
+
+
+def _find_program(project: Project, chosen: list[str], named: list[Node]) -> Program:
+    harnesses = [file.path for file in harness_file.find(project)]
+    chosen = [one.file.path for one in named] or chosen
+    paths = list(dict.fromkeys([*harnesses, *_candidates(project, chosen)]))
+    kinds = {path: _kind_of(project, path, harnesses) for path in paths}
+    tiled = set(project.holding(r"_tile_shapes\(", paths))
+
+    def rank(path: str) -> tuple[int, bool]:
+        return ["harness", "script", "pytest", ""].index(kinds[path]), path not in chosen
+
+    def is_aside(path: str) -> bool:
+        """In a whole repository, its own tests and examples are seldom what is meant."""
+        folder = path.rpartition("/")[0] + "/"
+        return len(chosen) > FILES_AT_ONCE and bool(NO_PRODUCT.search(folder))
+
+    paths.sort(key=lambda path: (is_aside(path), rank(path), path not in tiled))
+    for start in range(0, len(paths), FILES_AT_ONCE):
+        closures = {
+            one: project.imported_by(one)
+            for one in project.files(paths[start : start + FILES_AT_ONCE])
+        }
+        # An operator's own test imports less than that of a larger one round it.
+        for file in sorted(closures, key=lambda one: (rank(one.path), len(closures[one]))):
+            reached, kind = closures[file], kinds[file.path]
+            if not any(one.path in chosen for one in reached) or not any(map(uses_pypto, reached)):
+                continue
+            names = Names(project, reached)
+            names.running = names.reached(_entry_points(file, kind, reached))
+            every = PyptoSites(names, names.running).kernels
+            if {*named} <= names.running and (kernel := _choose(every, names, chosen, named)):
+                scopes = names.reached([kernel.function], with_modules=False)
+                # A function round the kernel may set tiles and options for it.
+                outer = {kernel.function.scope(), *(one.root for one in reached)}
+                others = [one for one in every if one.function != kernel.function]
+                scopes = (scopes | outer) - {one.function for one in others}
+                return Program(file, kind, PyptoSites(names, scopes), others)
+    what = " and ".join(one.name for one in named)
+    raise NothingToTune(f"no function under @pypto.frontend.jit was found{what and f' in {what}'}")
 
 
 def _add_blocks(space: Space, sites: PyptoSites) -> dict[Node, str]:
     blocks = {}
-    for literal, label in sites.blocks().items():
-        now = sites.names.value(literal)
-        if space.begin(literal, f"the block size {label}, now {now}"):
-            name = label.lower() if "block" in label.lower() else f"block_{label.lower()}"
-            blocks[literal] = space.parameter(name, now, round_about(now))
-            space.changes.append(replace(literal, f"${{{blocks[literal]}}}"))
+    for block in sites.blocks():
+        now, label = sites.names.usual(block.use), block.name
+        if block.why_left:
+            space.leave(block.use, label, block.why_left)
+        elif space.begin(block.sources[0], f"the block size {label}, now {now}"):
+            stem = label.lower() if "block" in label.lower() else f"block_{label.lower()}"
+            name = space.parameter(stem, now, round_about(now))
+            if sites.names.value(block.use) is None:
+                note_first_value(space, block.use, now)
+            for source in block.sources:
+                blocks[source] = name
+                space.changes.append(replace(source, f"${{{name}}}"))
     return blocks
 
 
@@ -109,54 +184,55 @@ def _script_fields(program: Program, findings: Findings) -> dict[str, Any]:
         command += f" {flag[1]} npu"
     findings.found.append(f"{file.path}: checks and is timed as `{command}`")
     marked = "[PRECISION_PASS]" in file.text
-    if not re.search(FAILS_IF_WRONG, file.text):
+    helpers = [one for one in program.sites.names.running if COMPARES.search(one.name)]
+    raises = any(one.walk(ast.Assert, ast.Raise) for one in helpers)
+    if not raises and not re.search(FAILS_IF_WRONG, file.text):
         findings.to_do.append(f"check: see that {file.path} exits with other than 0 when wrong")
-    if len(program.sites.kernels) > 1:
-        findings.to_do.append(
-            f"check and measure: {file.path} reaches {len(program.sites.kernels)} kernels, and a "
-            "swimlane is of one; add the arguments that choose it, and drop the others' sites"
-        )
     return {"script": command, "marked": marked}
 
 
-def write_pypto(
-    request: Request, files: list[File], chosen: list[File], findings: Findings
-) -> None:
-    program = _find_program(files, chosen)
+def write_pypto(request: Request, project: Project, chosen: list[str]) -> Findings:
+    findings = Findings()
+    if len(set(request.functions)) > 1:
+        raise NothingToTune("--function: a swimlane is of one kernel, so name one")
+    program = _find_program(project, chosen, named_functions(project, chosen, request.functions))
     sites = program.sites
-    others = [
-        file.path
-        for file in chosen
-        if file not in sites.names.files and "_tile_shapes(" in file.text and uses_pypto(file)
-    ]
-    if others:
+    reached = {file.path for file in sites.names.files}
+    if others := [one for one in project.holding(r"_tile_shapes\(", chosen) if one not in reached]:
         findings.to_do.append(
             f"not tuned, since {program.file.path} does not import them; choose with --only: "
-            + ", ".join(others)
+            + list_some(others)
         )
+    for other in program.others:
+        why = f"the swimlane is of {sites.kernels[0].function.name}; --function chooses another"
+        findings.leave(other.function, other.function.name, why)
     kernel, runtime = _kernel_space(findings, sites), Space(findings)
     add_options(runtime, sites, "runtime_options")
     if not kernel.baseline:
-        raise NothingToTune(f"{program.file.path} reaches no tuning site whose value is a constant")
+        raise NothingToTune(
+            f"{program.file.path} reaches no tuning site whose value is a constant", findings
+        )
 
     path, case = program.file.path, ""
     script = _script_fields(program, findings) if program.kind in ("script", "pytest") else {}
     if program.kind == "harness":
         case = harness_file.case_of(program.file, sites.names, findings)
     elif runtime.baseline or not script:
-        path = harness_file.free_path(files)
+        path = harness_file.free_path(project)
         if script:
             findings.to_do.append(f"{path} serves runtime.pb alone; config.pb runs without it")
-        fields = harness_file.skeleton(path, sites.kernels[0].function, files, findings)
+        fields = harness_file.skeleton(path, [sites.kernels[0].function], project, findings)
         findings.add_file(path, "harness-file", fields)
         # The study that does not use it keeps its results while it is filled in.
         script = {**script, "unused": path} if script else {}
 
     def add_study(file: str, name: str, space: Space, **fields: object) -> None:
-        space.redirect_devices(sites.names)
+        space.redirect_devices(sites.names, [one.root for one in sites.names.files])
         fields.update(harness_file=shlex.quote(path), case=case)
         findings.add_study(file, "pypto", name, space, **fields)
 
-    add_study("config.pb", request.name, kernel, swimlane=True, **script)
+    alone = sites.kernels[0].function.name if program.others else ""
+    add_study("config.pb", request.name, kernel, swimlane=True, kernel=alone, **script)
     if runtime.baseline:
         add_study("runtime.pb", f"{request.name}-runtime", runtime)
+    return findings

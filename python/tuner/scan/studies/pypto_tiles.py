@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from tuner.scan.reading.files import Node
 from tuner.scan.reading.names import Names, is_size
-from tuner.scan.sites.pypto_sites import CubeSite, VectorSite
+from tuner.scan.sites.pypto_sites import CubeSite, VectorSite, why_unknown
 from tuner.scan.studies.edits import add_entries, replace
 from tuner.scan.studies.findings import Space, powers_of_two, round_about
 
@@ -40,6 +40,13 @@ def bytes_of(element_type: str | None) -> int | None:
     return int(bits[1]) // 8 if bits else None
 
 
+def note_first_value(space: Space, node: Node, now: object) -> None:
+    space.findings.to_do.append(
+        f"{node.place}: callers differ on {node.text}; `baseline` lists {now}, and a candidate's "
+        "value serves them all"
+    )
+
+
 class Tiles:
     def __init__(self, space: Space, names: Names, blocks: dict[Node, str]) -> None:
         self.space = space
@@ -47,11 +54,17 @@ class Tiles:
         self.blocks = blocks
 
     def _extent(self, node: Node) -> Extent:
-        if block := self.blocks.get(self.names.source(node)):
-            return Extent(self.names.size(node), block, term=block)
+        now = self.names.usual(node)
+        if block := self.blocks.get(self.names.sources(node)[0]):
+            return Extent(now, block, term=block)
         if self._follows_a_block(node):
             return Extent(None)
-        return Extent(self.names.size(node), node=node)
+        caps = [one for one in node.children("args") if self.names.size(one)]
+        if node.name == "min" and len(caps) == 1:
+            return Extent(self.names.size(caps[0]), node=caps[0])
+        if is_size(now) and self.names.value(node) is None:
+            note_first_value(self.space, node, now)
+        return Extent(now if is_size(now) else None, node=node)
 
     def _follows_a_block(self, node: Node) -> bool:
         return bool(self.blocks) and any(one in self.blocks for one in self.names.behind(node))
@@ -61,9 +74,13 @@ class Tiles:
         if node and isinstance(node.tree, (ast.List, ast.Tuple)):
             extents = [self._extent(item) for item in node.children("elts")]
             return extents if all(extent.now for extent in extents) else []
-        values = self.names.value(node)
+        values = self.names.usual(node)
         if node and isinstance(values, list) and not self._follows_a_block(node):
-            return [Extent(value) for value in values] if all(map(is_size, values)) else []
+            if not all(map(is_size, values)):
+                return []
+            if self.names.value(node) is None:
+                note_first_value(self.space, node, values)
+            return [Extent(value) for value in values]
         return []
 
     def _write(self, whole: Node | None, extents: list[Extent], form: str) -> None:
@@ -170,9 +187,13 @@ class Tiles:
             whole = None if any(one.node or one.block for one in extents) else whole
         else:
             extents = [self._extent(argument) for argument in arguments]
+        if not extents:
+            self.space.leave(site.call, "the vector tile", "no constant")
+        for extent in extents:
+            if extent.node and not extent.now:
+                why = why_unknown(self.names, extent.node)
+                self.space.leave(site.call, f"the vector tile's {extent.node.text}", why)
         if not any(extent.now and not extent.block for extent in extents):
-            if not any(extent.block for extent in extents):
-                self.space.leave(site.call, "the vector tile", "no constant")
             return
         now = ", ".join(str(extent.now or "?") for extent in extents)
         if not self.space.begin(site.call, f"{name}, the vector tile {now}"):

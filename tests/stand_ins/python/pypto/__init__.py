@@ -8,6 +8,7 @@ import enum
 import json
 import math
 import os
+import sys
 import types
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from stand_in_device import launch, log
 from pypto import rules
 
 SAMPLE = Path(__file__).resolve().parents[5] / "shared/ascend/pypto-samples/mla-prolog"
-DYNAMIC, STATIC = -1, -2
 DT_FP16, DT_FP32 = torch.float16, torch.float32
 RunMode = enum.IntEnum("RunMode", {"NPU": 0, "SIM": 1})
 CachePolicy = enum.Enum("CachePolicy", "PREFETCH NONE_CACHEABLE")
@@ -117,13 +117,19 @@ def jit(func=None, *, pass_options=None, runtime_options=None, debug_options=Non
     simulated = mode == RunMode.SIM or os.environ.get("CAMODEL_LOG_PATH")
 
     def decorate(function):
+        # The real one parses the kernel with the variables of the code that decorates it.
+        variables = dict(sys._getframe(1).f_locals)
+
         def call(*tensors):
+            for name in set(function.__code__.co_freevars) - set(variables):
+                raise NameError(f"name '{name}' is not defined")
             log(f"options {pass_options or {}} {runtime}")
             # The simulator computes nothing, and draws a swimlane all the same.
             if not simulated:
                 function(*(_holding(tensor.data) for tensor in tensors))
                 launch(function.__name__, 100)
             if (debug_options or {}).get("runtime_debug_mode") == 1:
+                log(f"swimlane of {function.__name__}")
                 _draw_swimlane()
 
         return call
@@ -132,3 +138,18 @@ def jit(func=None, *, pass_options=None, runtime_options=None, debug_options=Non
 
 
 frontend = types.SimpleNamespace(jit=jit)
+if not os.environ.get("STAND_IN_PYPTO_0_1"):
+    DYNAMIC, STATIC = -1, -2
+else:
+
+    def jit(dyn_func=None, *, debug_options=None, **options):
+        """The older front end, whose kernels take PyPTO's tensors."""
+
+        def decorate(function, debug=debug_options):
+            def call(*tensors):
+                log("the older front end")
+                frontend.jit(function, debug_options=debug, **options)(*tensors)
+
+            return call
+
+        return decorate(dyn_func, None) if dyn_func else decorate
