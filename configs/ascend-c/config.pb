@@ -9,12 +9,9 @@ cases { values: "n=1048576" }
 parameters { name: "block_dim" ints: [1, 2, 4, 8, 16, 20, 24, 32, 40, 48, 56, 64] }
 parameters { name: "tile_length" ints: [128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768] }
 parameters { name: "buffer_num" ints: [1, 2, 3, 4] }
-# Blocks beyond the cores only wait their turn.
-constraints: "block_dim <= max(hw.vector_cores, 8)"
-# Copies move whole blocks of 32 bytes.
-constraints: "(tile_length * 4) % 32 == 0"
-# Every InitBuffer together fits the unified buffer.
-constraints: "3 * (buffer_num) * (tile_length * 4) <= hw.ub_bytes"
+constraints: "block_dim <= max(hw.vector_cores, 8)"  # Blocks beyond the cores only wait their turn.
+constraints: "(tile_length * 4) % 32 == 0"  # Copies move whole blocks of 32 bytes.
+constraints: "3 * (buffer_num) * (tile_length * 4) <= hw.ub_bytes"  # Every InitBuffer together fits the unified buffer.
 
 # Cores share the traffic and the cost of each tile, and a second buffer hides some of the wait.
 # The search fits the constants to what it measures.

@@ -11,6 +11,8 @@ namespace {
 
 // With its indent and quotes, a line of the baseline then takes at most 100 columns.
 constexpr size_t kBaselineColumns = 86;
+// Up to this length it stays on one line, which is easier to copy into a command.
+constexpr size_t kShortBaseline = 240;
 
 template <typename Item>
 void AddOnce(std::vector<Item>& items, const Item& item) {
@@ -19,11 +21,13 @@ void AddOnce(std::vector<Item>& items, const Item& item) {
 
 std::vector<Fields> BaselineLines(const Values& baseline) {
   std::vector<std::string> lines(1);
+  const size_t columns =
+      FormatPairs(baseline).size() <= kShortBaseline ? kShortBaseline : kBaselineColumns;
   for (const auto& [name, value] : baseline) {
     const std::string pair = FormatPairs({{name, value}});
     if (!lines.back().empty()) {
       lines.back() += ' ';
-      if (lines.back().size() + pair.size() > kBaselineColumns) lines.emplace_back();
+      if (lines.back().size() + pair.size() > columns) lines.emplace_back();
     }
     lines.back() += pair;
   }

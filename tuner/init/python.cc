@@ -69,6 +69,7 @@ absl::StatusOr<Scaffold> InitPythonStudy(const std::string& kind, const SourceFo
                                   {"name", folder.StudyName()},
                                   {"functions", target.functions},
                                   {"device_kind", target.device_kind},
+                                  {"device_model", target.device_model},
                                   {"host_kind", target.host_kind}};
   std::vector<std::string> command = {
       "init", request.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace), folder.root()};

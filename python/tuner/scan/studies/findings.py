@@ -37,6 +37,7 @@ class Request:
     # What the user has named; each may be empty.
     functions: list[str]
     device_kind: str
+    device_model: str
     # That of this host's own device.
     host_kind: str
 
