@@ -1,4 +1,4 @@
-# A small vector kernel, for A2 and A3; `tuner search ascend-c --trials 3` checks a new host.
+# A small vector kernel; `tuner search ascend-c --trials 3` checks a new host.
 # `tuner init ascend-c` writes the like for your own operator.
 name: "ascend-c"
 device_kind: "npu"
@@ -24,7 +24,8 @@ estimate {
 baseline: "block_dim=8 tile_length=1024 buffer_num=2"
 baseline_as_is: true
 
-build { command: "bisheng ./add_relu.asc -o program --npu-arch=dav-2201" timeout_seconds: 1800 }
+derived { name: "npu_arch" expression: "3510 if hw.arch == 'Ascend950' else 2201" }
+build { command: "bisheng ./add_relu.asc -o program --npu-arch=dav-$npu_arch" timeout_seconds: 1800 }
 variables { key: "PROGRAM" value: "./program" }
 check {
   command: "$PROGRAM"
@@ -37,7 +38,7 @@ measure {
 }
 
 # To have CANN set up for you, put `source .../set_env.sh;` first.
-setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, such as /usr/local/Ascend/ascend-toolkit/set_env.sh'; false; }"
+setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, in /usr/local/Ascend/cann or /usr/local/Ascend/ascend-toolkit'; false; }"
 toolchain { command: "bisheng --version | grep version && { grep -s ^Version /usr/local/Ascend/driver/version.info; true; }" }
 
 # Ascend's programs often exit with 0 on failure, so their text decides. The first match wins.
@@ -45,7 +46,7 @@ outcome_patterns { pattern: "ASCEND_HOME_PATH environment variable is not set" o
 outcome_patterns { pattern: "exceeding the L(1|0[ABC]) space!|TileShape::[MNK] is not aligned" outcome: "build_failed" }
 outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(14|34|46)\\b|\\[(aicore|vector core) timeout\\]" outcome: "run_timeout" }
 outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(15|35)\\b|\\[vector core exception\\]|aicore error exception" outcome: "run_failed" }
-outcome_patterns { pattern: "(aclError|ACL error): ?\\d|Not satisfy the constraints of" outcome: "run_failed" }
+outcome_patterns { pattern: "(aclError|ACL error): ?\\d|Not satisfy the constraints of|op cannot be implemented" outcome: "run_failed" }
 outcome_patterns { pattern: "Compare failed" outcome: "wrong_result" }
 
 edits {

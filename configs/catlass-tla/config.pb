@@ -1,4 +1,4 @@
-# A Catlass matmul in the TLA interface, for A2 and A3. $CATLASS_HOME names a checkout of Catlass.
+# A Catlass matmul in the TLA interface. $CATLASS_HOME names a checkout of Catlass.
 # `tuner init catlass` writes the like for your own operator.
 name: "catlass-tla"
 source_dir: "../catlass"
@@ -27,10 +27,10 @@ constraints: "tile_m * tile_n * 4 * 1 <= hw.l0c_bytes"
 constraints: "l0_k <= tile_k"
 constraints: "tile_m * a_bytes % 32 == 0 and tile_n * b_bytes % 32 == 0"
 constraints: "tile_k * min(a_bytes, b_bytes) % 32 == 0 and l0_k * min(a_bytes, b_bytes) % 32 == 0"
-constraints: "1 == 1 or not unit_flag"
 
 # The code as it stands is what every candidate has to beat.
-baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_direction=0 unit_flag=true"
+baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_direction=0 "
+          "unit_flag=true"
 baseline_as_is: true
 
 # Cores take blocks in waves, and each step along K waits for the slower of loading and
@@ -44,7 +44,8 @@ estimate {
   constants: "launch_us=3 products_per_us=7000000 bytes_per_us=100000 step_us=0.02"
 }
 
-build { command: "bash build.sh tla.cpp" timeout_seconds: 1800 }
+derived { name: "npu_arch" expression: "3510 if hw.arch == 'Ascend950' else 2201" }
+build { command: "bash build.sh tla.cpp $npu_arch" timeout_seconds: 1800 }
 variables { key: "PROGRAM" value: "./matmul" }
 # Makes the host's reference without the device. Should that fail, the first check makes it.
 prepare {
@@ -58,7 +59,7 @@ measure {
 }
 
 # To have CANN set up for you, put `source .../set_env.sh;` first.
-setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, such as /usr/local/Ascend/ascend-toolkit/set_env.sh'; exit 1; }; test -d \"$CATLASS_HOME/include/catlass\" || { echo 'Catlass is missing: export CATLASS_HOME=<its checkout>'; false; }"
+setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, in /usr/local/Ascend/cann or /usr/local/Ascend/ascend-toolkit'; exit 1; }; test -d \"$CATLASS_HOME/include/catlass\" || { echo 'Catlass is missing: export CATLASS_HOME=<its checkout>'; false; }"
 toolchain { command: "bisheng --version | grep version && { grep -s ^Version /usr/local/Ascend/driver/version.info; true; } && cd \"$CATLASS_HOME\" && find include -type f | LC_ALL=C sort | xargs cat | sha256sum" }
 
 # Ascend's programs often exit with 0 on failure, so their text decides. The first match wins.
@@ -66,7 +67,7 @@ outcome_patterns { pattern: "ASCEND_HOME_PATH environment variable is not set" o
 outcome_patterns { pattern: "exceeding the L(1|0[ABC]) space!|TileShape::[MNK] is not aligned" outcome: "build_failed" }
 outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(14|34|46)\\b|\\[(aicore|vector core) timeout\\]" outcome: "run_timeout" }
 outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(15|35)\\b|\\[vector core exception\\]|aicore error exception" outcome: "run_failed" }
-outcome_patterns { pattern: "(aclError|ACL error): ?\\d|Not satisfy the constraints of" outcome: "run_failed" }
+outcome_patterns { pattern: "(aclError|ACL error): ?\\d|Not satisfy the constraints of|op cannot be implemented" outcome: "run_failed" }
 outcome_patterns { pattern: "Compare failed" outcome: "wrong_result" }
 
 edits {
@@ -99,7 +100,7 @@ edits {
 # Catlass's comparison lets NaN pass.
 edits {
   file: "driver.h"
-  pattern: "(Catlass::golden::CompareData\\()c\\b"
+  pattern: "(\\bCatlass::golden::CompareData\\()c\\b"
   replacement: "\\1tuner_hooks::RejectNan(c)"
   tuning_only: true
 }

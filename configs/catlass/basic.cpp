@@ -2,6 +2,12 @@
 #include "catlass/gemm/kernel/basic_matmul.hpp"
 #include "driver.h"
 
+#if CATLASS_ARCH != 2201
+#error "Catlass has this kernel for A2 and A3 only; use the study catlass-tla"
+#endif
+
+namespace study {
+
 namespace gemm = Catlass::Gemm;
 
 using DispatchPolicy = gemm::MmadAtlasA2Pingpong<true>;
@@ -20,4 +26,6 @@ static void Launch(const Problem& problem) {
   RunAdapter(gemm::Device::DeviceGemm<Matmul>(), arguments, problem.stream, problem.cores);
 }
 
-int main(int argc, const char** argv) { return Drive(argc, argv, Launch); }
+}  // namespace study
+
+int main(int argc, const char** argv) { return study::Drive(argc, argv, study::Launch); }

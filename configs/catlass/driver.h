@@ -16,6 +16,14 @@
 #include "golden.hpp"
 #include "helper.hpp"
 
+// Catlass opens the namespace tla to everyone, so a global Layout or Shape would be ambiguous.
+namespace study {
+
+#if CATLASS_ARCH == 3510
+using Chip = Catlass::Arch::Ascend950;
+#else
+using Chip = Catlass::Arch::AtlasA2;
+#endif
 using Layout = Catlass::layout::RowMajor;
 
 // C = A B, all on the device.
@@ -78,3 +86,5 @@ inline int Drive(int argc, const char** argv, void (*launch)(const Problem&)) {
   }
   return wrong == 0 ? 0 : 1;
 }
+
+}  // namespace study

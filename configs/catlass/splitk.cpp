@@ -2,6 +2,12 @@
 #include "catlass/gemm/kernel/splitk_matmul.hpp"
 #include "driver.h"
 
+#if CATLASS_ARCH != 2201
+#error "Catlass has this kernel for A2 and A3 only; use the study catlass-tla"
+#endif
+
+namespace study {
+
 namespace gemm = Catlass::Gemm;
 
 using DispatchPolicy = gemm::MmadAtlasA2Pingpong<true>;
@@ -9,7 +15,6 @@ using L1TileShape = Catlass::GemmShape<128, 256, 256>;
 using L0TileShape = Catlass::GemmShape<128, 256, 64>;
 using Swizzle = gemm::Block::SplitkGemmIdentityBlockSwizzle<3, 0>;
 
-using Chip = Catlass::Arch::AtlasA2;
 using AType = gemm::GemmType<half, Layout>;
 using BType = gemm::GemmType<half, Layout>;
 using Part = gemm::GemmType<float, Layout>;
@@ -26,4 +31,6 @@ static void Launch(const Problem& problem) {
              reinterpret_cast<uint64_t>(flags));
 }
 
-int main(int argc, const char** argv) { return Drive(argc, argv, Launch); }
+}  // namespace study
+
+int main(int argc, const char** argv) { return study::Drive(argc, argv, study::Launch); }

@@ -3,9 +3,10 @@
 #include "driver.h"
 #include "tla/layout.hpp"
 
+namespace study {
+
 namespace gemm = Catlass::Gemm;
 
-using Chip = Catlass::Arch::AtlasA2;
 using DispatchPolicy = gemm::MmadPingpong<Chip, true>;
 using L1TileShape = tla::Shape<tla::Int<128>, tla::Int<256>, tla::Int<256>>;
 using L0TileShape = tla::Shape<tla::Int<128>, tla::Int<256>, tla::Int<64>>;
@@ -28,4 +29,6 @@ static void Launch(const Problem& problem) {
   RunAdapter(gemm::Device::DeviceGemm<Matmul>(), arguments, problem.stream, problem.cores);
 }
 
-int main(int argc, const char** argv) { return Drive(argc, argv, Launch); }
+}  // namespace study
+
+int main(int argc, const char** argv) { return study::Drive(argc, argv, study::Launch); }

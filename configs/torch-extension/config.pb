@@ -44,7 +44,7 @@ reference {
 }
 
 # To have CANN set up for you, put `source .../set_env.sh;` first.
-setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, such as /usr/local/Ascend/ascend-toolkit/set_env.sh'; false; }"
+setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, in /usr/local/Ascend/cann or /usr/local/Ascend/ascend-toolkit'; false; }"
 toolchain { command: "bisheng --version | grep version && { grep -s ^Version /usr/local/Ascend/driver/version.info; true; } && python3 \"$TUNER_HARNESS/tuner_harness\" versions" }
 
 # Ascend's programs often exit with 0 on failure, so their text decides. The first match wins.
@@ -52,7 +52,7 @@ outcome_patterns { pattern: "ASCEND_HOME_PATH environment variable is not set" o
 outcome_patterns { pattern: "exceeding the L(1|0[ABC]) space!|TileShape::[MNK] is not aligned" outcome: "build_failed" }
 outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(14|34|46)\\b|\\[(aicore|vector core) timeout\\]" outcome: "run_timeout" }
 outcome_patterns { pattern: "(?i)(error|code|ret)\\D{0,16}5070(15|35)\\b|\\[vector core exception\\]|aicore error exception" outcome: "run_failed" }
-outcome_patterns { pattern: "(aclError|ACL error): ?\\d|Not satisfy the constraints of" outcome: "run_failed" }
+outcome_patterns { pattern: "(aclError|ACL error): ?\\d|Not satisfy the constraints of|op cannot be implemented" outcome: "run_failed" }
 outcome_patterns { pattern: "Compare failed" outcome: "wrong_result" }
 outcome_patterns { pattern: "^harness: host fault|No module named '?(pip|pytest|torch|torch_npu)\\b" outcome: "host_fault" }
 

@@ -56,7 +56,7 @@ L1, L0B, L0C, ALIGNMENT = "hw.l1_bytes", "hw.l0b_bytes", "hw.l0c_bytes", "tile_m
 )
 def test_the_catlass_rules_judge_the_worked_examples(bench, policy, element, tile, device, broken):
     study = init_catlass(bench, policy, element)
-    now = dict(re.findall(r"(\w+)=(\w+)", re.search(r"baseline: .*", study.read_text())[0]))
+    now = dict(re.findall(r"(\w+)=(\w+)", re.search(r'baseline:(\s*".*")+', study.read_text())[0]))
     values = {name: [json.loads(now[name])] for name in now if name != "policy"}
     values.update(zip(("tile_m", "tile_n", "tile_k", "l0_k"), ([side] for side in tile)))
     set_values(study, **values, **({"policy": [now["policy"]]} if "policy" in now else {}))
@@ -91,6 +91,7 @@ def test_the_tiles_that_win_in_the_guide_of_catlass_are_in_the_space(bench, poli
 def shared_lines(path):
     """All but what `tuner init` leaves to its user."""
     own = ("#", "name:", "source_dir:", "cases ", "build ", "variables ", "setup:", "toolchain ")
+    own += ('derived { name: "npu_arch"',)
     return [line for line in path.read_text().splitlines() if line and not line.startswith(own)]
 
 
@@ -226,3 +227,34 @@ def test_an_extension_that_loads_its_library_from_elsewhere_fails(bench, extensi
     trial = tried(bench, status=1)
     assert trial["outcome"] == "wrong_result"
     assert f"leaky loaded {extension}/leaky/kernel" in trial["reason"]
+
+
+@pytest.mark.parametrize("name", ["Layout", "Shape", "Mmad", "Copy"])
+def test_a_global_name_that_catlass_takes_does_not_compile(bench, name):
+    on_ascend_host(bench)
+    set_case(copy_ready(bench, "catlass"), SMALL)
+    clash = f"using {name} = int;\n{name} taken;\nint main"
+    rewrite(bench.source / "basic.cpp", r"^int main", clash)
+    trial = tried(bench, status=1)
+    assert trial["outcome"] == "build_failed"
+    assert "ambiguous" in trial["reason"]
+
+
+@pytest.mark.parametrize(
+    ("arch", "flags", "others"),
+    [
+        ("AtlasA2", ["dav-2201", "ARCH=2201", "record-overflow=true", "scalar=false"], "3510"),
+        ("Ascend950", ["dav-3510", "ARCH=3510"], "-mllvm"),
+    ],
+)
+def test_catlass_is_compiled_for_the_chip_with_the_flags_of_its_examples(
+    bench, arch, flags, others
+):
+    on_ascend_host(bench)
+    study = copy_ready(bench, "catlass-tla", "catlass")
+    study.write_text(study.read_text() + f'hardware: "arch={arch}"\n')
+    rewrite(bench.source / "build.sh", r"^bisheng", 'echo >"$NOTES/flags"')
+    tried(bench, status=1)
+    (line,) = bench.noted("flags")
+    assert all(flag in line for flag in flags)
+    assert others not in line

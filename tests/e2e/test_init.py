@@ -103,6 +103,13 @@ def test_a_condition_that_cannot_be_decided_is_replaced_and_reported(bench):
     assert "L1TileShape = GemmShape<64, 96, 128>;" in edited(bench, "a.cpp", *TILE)
 
 
+def test_a_side_that_is_no_constant_is_listed_and_the_others_are_tuned(bench):
+    result = init(bench, "catlass", {"a.cpp": TILES.replace("128", "ROWS")})
+    assert baseline(bench) == "l1_n=256 l1_k=256 l0_n=256 l0_k=64"
+    assert [one["name"] for one in result["left"]] == ["L1TileShape's m", "L0TileShape's m"]
+    assert "<ROWS, 128, 32>" in edited(bench, "a.cpp", "l0_n=128", "l0_k=32")
+
+
 def test_a_swizzle_for_each_direction_can_be_kept_or_fixed(bench):
     swizzles = (
         "using A = GemmIdentityBlockSwizzle<3, 0>;\nusing B = GemmIdentityBlockSwizzle<3, 1>;"
@@ -291,7 +298,7 @@ def test_nothing_is_overwritten(bench, name):
         ({"a.cpp": ""}, ["ascend-c"], "found no constant"),
         ({"a.cpp": TILES, "b.cpp": TILES}, ["catlass"], "a.cpp, b.cpp. Name its folder"),
         (
-            {"a.cpp": "const int M = N; const int N = M;" + TILES.replace("128", "M")},
+            {"a.cpp": "const int M = N; const int N = M;" + re.sub(r"\d\d+", "M", TILES)},
             ["catlass"],
             "a.cpp:2: L1TileShape is not three numbers",
         ),

@@ -49,23 +49,6 @@ Code StatementAt(Code rest) {
 
 bool MentionsDeviceCode(Code text) { return Contains(text, kDeviceMark); }
 
-bool Encloses(Code outer, Code inner) {
-  const std::less_equal<> ordered;
-  return ordered(outer.data(), inner.data()) && ordered(inner.end(), outer.end());
-}
-
-bool HasWord(Code code, Code name) {
-  if (name.empty()) return false;
-  for (size_t at = code.find(name); at != Code::npos; at = code.find(name, at + 1)) {
-    const size_t end = at + name.size();
-    if ((at == 0 || !IsWordCharacter(code[at - 1])) &&
-        (end == code.size() || !IsWordCharacter(code[end]))) {
-      return true;
-    }
-  }
-  return false;
-}
-
 std::vector<Code> ArgumentsAt(Code rest) {
   const Code whole = Bracketed(rest);
   std::vector<Code> arguments;

@@ -115,9 +115,6 @@ class AscendKernel {
   bool uses_cube_memory_ = false;
 };
 
-bool Encloses(Code outer, Code inner);
-// Whether `name` is in it as a whole word.
-bool HasWord(Code code, Code name);
 // The arguments between the bracket that `rest` starts with and its partner.
 std::vector<Code> ArgumentsAt(Code rest);
 

@@ -8,6 +8,7 @@
 
 #include "common/text/text.h"
 #include "tuner/advice/ascend_checks.h"
+#include "tuner/advice/catlass_checks.h"
 #include "tuner/advice/rules.pb.h"
 #include "tuner/scan/python_scan.h"
 #include "tuner/source/exclusions.h"
@@ -30,7 +31,8 @@ struct KernelLanguage {
 };
 constexpr KernelLanguage kLanguages[] = {{advice::Rule::TRITON, "Triton", "triton"},
                                          {advice::Rule::PYPTO, "PyPTO", "pypto"},
-                                         {advice::Rule::ASCEND_C, "Ascend C", nullptr}};
+                                         {advice::Rule::ASCEND_C, "Ascend C", nullptr},
+                                         {advice::Rule::CATLASS, "Catlass", nullptr}};
 
 // Less copies of Catlass, and what a study would leave out. Links to folders are not followed.
 absl::StatusOr<std::vector<fs::path>> KernelFilesBelow(const fs::path& root) {
@@ -61,6 +63,16 @@ absl::StatusOr<std::vector<fs::path>> KernelFilesBelow(const fs::path& root) {
   return files;
 }
 
+std::vector<fs::path> HeadersBeside(const fs::path& file, Code text) {
+  std::vector<fs::path> headers;
+  for (const CodeMatch& line : FindAll(R"re(^[ \t]*#[ \t]*include[ \t]*"([^"/\n]+)")re", text)) {
+    const fs::path header = file.parent_path() / line[1];
+    std::error_code ignored;
+    if (IsKernelFile(header) && fs::is_regular_file(header, ignored)) headers.push_back(header);
+  }
+  return headers;
+}
+
 absl::Status ReadTexts(const fs::path& path, Texts& texts, Texts& unparsed) {
   std::vector<fs::path> files = {path};
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
@@ -68,8 +80,12 @@ absl::Status ReadTexts(const fs::path& path, Texts& texts, Texts& unparsed) {
   } else if (!fs::is_regular_file(path, ignored) || !IsKernelFile(path)) {
     return BadInput("{} is neither a folder nor a Python or C++ file", path.native());
   }
-  for (const fs::path& file : files) {
+  const bool is_one_file = files == std::vector{path};
+  while (!files.empty()) {
+    const fs::path file = std::move(files.back());
+    files.pop_back();
     const std::string name = file.lexically_normal();
+    if (texts.contains(name)) continue;
     const absl::StatusOr<std::string> text = ReadFile(file, kMaxSourceBytes);
     if (!text.ok()) {
       unparsed[name] = MessageOf(text.status());
@@ -77,6 +93,8 @@ absl::Status ReadTexts(const fs::path& path, Texts& texts, Texts& unparsed) {
       unparsed[name] = name + ": cannot be parsed: it is binary, or saved as UTF-16";
     } else {
       texts[name] = SavedText(*text).text;
+      if (is_one_file)
+        std::ranges::copy(HeadersBeside(name, texts[name]), std::back_inserter(files));
     }
   }
   return absl::OkStatus();
@@ -222,6 +240,8 @@ absl::StatusOr<KernelSource> ReadKernelSource(const Rulebook& rules,
   std::erase_if(cpp, [](const auto& file) { return file.first.ends_with(".py"); });
   CheckedSource ascend = CheckAscendC(cpp, limits, unparsed);
   if (!ascend.kernel_code.empty()) source.languages["ASCEND_C"] = std::move(ascend);
+  CheckedSource catlass = CheckCatlass(cpp, limits);
+  if (!catlass.kernel_code.empty()) source.languages["CATLASS"] = std::move(catlass);
   RETURN_IF_ERROR(CheckPython(limits, source, unparsed));
   for (const auto& [file, problem] : unparsed) {
     source.unparsed.push_back(problem);

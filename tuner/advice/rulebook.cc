@@ -21,8 +21,8 @@ namespace {
 namespace pb = google::protobuf;
 
 constexpr size_t kMaxRuleBytes = 4 << 20;
-constexpr const char* kShippedFiles[] = {"words.pb", "measurements.pb", "triton.pb", "pypto.pb",
-                                         "ascend-c.pb"};
+constexpr const char* kShippedFiles[] = {"words.pb", "measurements.pb", "triton.pb",
+                                         "pypto.pb", "ascend-c.pb",     "catlass.pb"};
 
 struct ParseErrors : pb::io::ErrorCollector {
   void AddError(int line, pb::io::ColumnNumber /*column*/, const std::string& message) override {

@@ -19,29 +19,54 @@ std::string LoosePattern(Code text) {
   return pattern;
 }
 
-struct BuildGuess {
-  std::string command;
-  // The file that says what is built, and a pattern for the program's name in it.
-  std::string file;
-  std::string program_pattern;
-  std::string program_folder;
-};
-
-std::optional<BuildGuess> GuessBuild(const SourceFolder& folder) {
-  const std::string output = R"(\s-o\s+([\w./-]*[\w-]{3})(?:\s|$))";
-  if (folder.Has("build.sh")) return BuildGuess{"bash build.sh", "build.sh", output, "./"};
-  if (folder.Has("CMakeLists.txt")) {
-    return BuildGuess{"cmake -S . -B build && cmake --build build", "CMakeLists.txt",
-                      R"(^\s*add_executable\(\s*([\w.-]+)\s)", "./build/"};
+// The same, for text whose numbers other edits may have changed.
+std::string PatternWithAnyNumbers(Code text) {
+  std::string pattern;
+  const char* done = text.begin();
+  for (const CodeMatch& number : FindAll(R"(\b(\d\w*(?: ?\* ?\d\w*)*),)", text)) {
+    pattern += LoosePattern({done, number[1].begin()}) + R"([\w *]+)";
+    done = number[1].end();
   }
-  if (folder.Has("Makefile")) return BuildGuess{"make -B", "Makefile", R"(^(\w+):.*\.\w)", "./"};
-  return std::nullopt;
+  return pattern + LoosePattern({done, text.end()});
 }
 
 }  // namespace
 
 CppDraft::CppDraft(const SourceFolder& folder, const CppSource& source)
-    : Draft(folder.StudyName()), folder_(folder), source_(source) {}
+    : Draft(folder.StudyName()), folder_(folder), whole_(source), source_root_(folder.root()) {}
+
+bool CppDraft::RequireIfObeyed(const std::string& rule, const std::string& why) {
+  Values scope = baseline();
+  scope.SetAll({{"hw.ub_bytes", int64_t{is_for_950_ ? 253952 : 196608}},
+                {"hw.l0c_bytes", int64_t{is_for_950_ ? 262144 : 131072}},
+                {"hw.l1_bytes", int64_t{524288}},
+                {"hw.l0a_bytes", int64_t{65536}},
+                {"hw.l0b_bytes", int64_t{65536}},
+                {"hw.vector_cores", int64_t{64}},
+                {"hw.cube_cores", int64_t{32}}});
+  if (Calculate(rule, scope) != 1) return false;
+  const bool is_tuned =
+      std::ranges::any_of(baseline(), [&](auto& one) { return HasWord(rule, one.name); });
+  if (is_tuned && rules_.insert(rule).second) Require(rule, why);
+  return true;
+}
+
+std::string CppDraft::SharedParameter(const std::string& stem, const std::set<int64_t>& values,
+                                      int64_t now) {
+  // A case has such names as m and n, and expressions have their own words.
+  std::string name =
+      Contains(stem, R"(\A(.|min|max|abs|and|or|not|if|else|in|blocks)\z)") ? stem + "_size" : stem;
+  const Value* known = nullptr;
+  for (int i = 2; (known = baseline().Find(name)) != nullptr && *known != Value(now); ++i) {
+    name = fmt::format("{}_{}", stem, i);
+  }
+  if (known == nullptr) AddParameter(name, values, now);
+  return name;
+}
+
+bool CppDraft::IsEdited(Code code) const {
+  return std::ranges::any_of(edited_, [&](Code part) { return Encloses(part, code); });
+}
 
 absl::Status CppDraft::CopyShipped(const fs::path& path) {
   ASSIGN_OR_RETURN(const std::string text, ReadFile(FindInstallFolders().share / "configs" / path));
@@ -55,29 +80,42 @@ void CppDraft::Edit(const std::string& path, Code text, const std::string& patte
 }
 
 void CppDraft::EditAll(Code site, const std::string& pattern, const DraftEdit& edit) {
-  const CppSource::File& file = source_.FileOf(site);
+  const CppSource::File& file = source().FileOf(site);
   Edit(file.path, file.text, pattern, edit);
 }
 
 void CppDraft::Replace(Code statement, Code part, DraftEdit edit) {
-  const CppSource::File& file = source_.FileOf(part);
+  const CppSource::File& file = source().FileOf(part);
   const Code text = file.text;
   const size_t start = statement.data() - file.code.data();
   const size_t at = part.data() - file.code.data();
   const size_t line = text.find_first_not_of(" \t", text.substr(0, start).rfind('\n') + 1);
   // From the start of the line, which passes over copies in comments, unless another edit could
   // change that.
-  const bool anchored = !Contains(text.substr(line, start - line), "[;,=(<]");
+  const bool anchored = at > start && !Contains(text.substr(line, start - line), "[;,=(<]");
   const size_t from = anchored ? line : start;
-  const std::string pattern = fmt::format(
-      "{}{}){}{}", anchored ? R"(^(\s*)" : "(", LoosePattern(text.substr(from, at - from)),
+  const std::string rest = fmt::format(
+      "{}){}{}", PatternWithAnyNumbers(text.substr(from, at - from)),
       LoosePattern(text.substr(at, part.size())), absl::ascii_isalnum(part.back()) ? R"(\b)" : "");
+  std::string pattern = (anchored ? R"(^(\s*)" : IsWord(statement) ? R"((\b)" : "(") + rest;
+  // Another kernel's code may have the same statement.
+  const auto is_left_out = [&](const CodeMatch& match) {
+    return file.code[match[0].end() - 1 - text.begin()] == ' ';
+  };
+  const CppOutline::Function* function = source().FunctionAt(part);
+  if (function != nullptr && std::ranges::any_of(FindAll(pattern, text), is_left_out)) {
+    const std::string within =
+        fmt::format(R"((\b{}\s*\([^;{{]*\{{(?s:.*?){})", LiteralPattern(function->name), rest);
+    const std::vector<CodeMatch> found = FindAll(within, text);
+    if (found.size() == 1 && found[0][0].end() == text.begin() + at + part.size()) pattern = within;
+  }
   edit.replacement.insert(0, R"(\1)");
   EditAll(part, pattern, edit);
+  edited_.push_back(part);
 }
 
 void CppDraft::Include(Code first_use, const std::string& header) {
-  const Code before(source_.FileOf(first_use).code.data(), first_use.begin());
+  const Code before(source().FileOf(first_use).code.data(), first_use.begin());
   // The last of the least conditional ones. Catlass's kernel header may be edited itself.
   std::string pattern = R"(\A)";
   int depth = 0;
@@ -98,31 +136,9 @@ void CppDraft::Include(Code first_use, const std::string& header) {
 
 void CppDraft::SetSourceRoot(const fs::path& root) {
   if (root == folder_.root()) return;
+  source_root_ = root;
   path_prefix_ = folder_.root().lexically_relative(root);
   Set("source_dir", root.lexically_relative(folder_.root()));
-}
-
-absl::Status DraftBuild(CppDraft& draft) {
-  const std::vector<std::string> kernels = draft.folder().Files({".asc"});
-  std::string program;
-  if (const std::optional<BuildGuess> guess = GuessBuild(draft.folder())) {
-    ASSIGN_OR_RETURN(const std::string text, draft.folder().Read(guess->file));
-    const std::vector<CodeMatch> names = FindAll(guess->program_pattern, text);
-    if (!names.empty()) program = guess->program_folder + std::string(names.back()[1]);
-    draft.Set("build", guess->command);
-    draft.ToDo(fmt::format("build: `{}` is a guess; it must compile, and run nothing on the device",
-                           guess->command));
-  } else if (kernels.size() == 1) {
-    program = "./program";
-    draft.Set("build", fmt::format("bisheng {} -o program --npu-arch=dav-2201",
-                                   ShellWord("./" + kernels[0])));
-    draft.ToDo("build: it compiles for A2 and A3; Ascend950 takes --npu-arch=dav-3510");
-  } else {
-    draft.ToDo("build: the command that compiles your program");
-  }
-  draft.Set("program", program);
-  if (program.empty()) draft.ToDo("PROGRAM: the path of the program that the build makes");
-  return absl::OkStatus();
 }
 
 }  // namespace tuner

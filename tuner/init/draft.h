@@ -27,6 +27,7 @@ class Draft {
   explicit Draft(const std::string& study_name);
 
   const Values& baseline() const { return baseline_; }
+  const std::vector<LeftConstant>& left() const { return scaffold_.left; }
 
   // What `init` says. `place` is "<file>:<line>". The same again is left out.
   void Found(const std::string& place, const std::string& what);
@@ -36,6 +37,7 @@ class Draft {
 
   // Fields of the kind's own template.
   void Set(const std::string& field, const std::string& text) { fields_.texts[field] = text; }
+  bool IsSet(const std::string& field) const { return fields_.texts.contains(field); }
   void Append(const std::string& list, const Fields& item) { fields_.lists[list].push_back(item); }
 
   // Starts a paragraph of the space. Parameters and rules go to the last, in the order of the

@@ -26,7 +26,7 @@ std::string FindModule(CppDraft& draft, const fs::path& project) {
   std::string module;
   if (!packages.empty()) {
     module = fs::path(std::ranges::min(packages, IsNearerTheRoot)).parent_path().filename();
-  } else if (const auto bound = draft.source().FindAll(R"(PYBIND11_MODULE\(\s*([a-z_]\w*))");
+  } else if (const auto bound = draft.whole_source().FindAll(R"(PYBIND11_MODULE\(\s*([a-z_]\w*))");
              !bound.empty()) {
     module = bound[0][1];
   }
@@ -222,10 +222,10 @@ absl::StatusOr<Scaffold> InitTorchExtensionStudy(const SourceFolder& folder,
                                                  const InitTarget& target) {
   ASSIGN_OR_RETURN(const CppSource source, CppSource::Read(folder));
   CppDraft draft(folder, source);
-  const bool catlass = HasCatlassTiles(source);
+  RETURN_IF_ERROR(ChooseKernel(draft, target.functions));
+  const bool catlass = HasCatlassTiles(draft.source());
   ASSIGN_OR_RETURN(const std::string model,
                    (catlass ? DraftCatlassSpace : DraftAscendCSpace)(draft));
-  draft.Set("round_catlass", catlass ? "yes" : "");
   const std::string module = FindModule(draft, DraftWheel(draft));
   draft.Set("module", module);
   ASSIGN_OR_RETURN(const std::vector<Binding> bindings, FindBindings(folder));

@@ -28,19 +28,34 @@ void Blank(Code part, const char* text, std::string& code) {
   std::replace_if(start, start + part.size(), [](char c) { return c != '\n'; }, ' ');
 }
 
+// 0 if `rest` starts with none.
+size_t CommentLength(Code rest) {
+  if (rest.starts_with("/*")) {
+    const size_t end = rest.find("*/", 2);
+    return end == Code::npos ? 0 : end + 2;
+  }
+  if (!rest.starts_with("//")) return 0;
+  size_t end = rest.find('\n');
+  while (end != Code::npos && rest[end - 1] == '\\') end = rest.find('\n', end + 1);
+  return std::min(end, rest.size());
+}
+
 std::string WithoutComments(const std::string& text, bool keep_strings = true) {
   std::string code = text;
-  // Literals are matched too, so that a "//" in one starts no comment.
-  const std::string pattern = R"re((//(?:\\\n|.)*|/\*(?s:.*?)\*/)|\bR"\w*\((?s:.*?)\)\w*")re"
-                              R"re(|"(?:\\(?s:.)|[^"\\\n])*"|'(?:\\.|[^'\\\n])')re";
-  for (const CodeMatch& match : FindAll(pattern, text)) {
-    if (!match[1].empty()) {
-      Blank(match[1], text.data(), code);
-    } else if (!keep_strings) {
-      const size_t quote = match[0].find_first_of("\"'");
-      Blank(match[0].substr(quote + 1, match[0].size() - quote - 2), text.data(), code);
+  const Code all = text;
+  for (size_t at = 0; (at = all.find_first_of("/\"'", at)) != Code::npos;) {
+    const Code rest = all.substr(at);
+    const char before = at > 0 ? all[at - 1] : ' ';
+    size_t length = CommentLength(rest);
+    Blank(rest.substr(0, length), text.data(), code);
+    // A quote after a digit parts the thousands of a number.
+    if (rest[0] == '"' || (rest[0] == '\'' && !absl::ascii_isxdigit(before))) {
+      length = LiteralLength(rest, before == 'R');
+      if (!keep_strings && length > 2) Blank(rest.substr(1, length - 2), text.data(), code);
     }
+    at += std::max<size_t>(length, 1);
   }
+  if (!Contains(code, R"(#[ \t]*if[ \t]+0)")) return code;
   int dead_depth = 0;
   const char* dead_from = nullptr;
   for (const CodeMatch& line : FindAll(R"(^[ \t]*#[ \t]*(if|el|endif)([ \t]+0[ \t]*$)?)", code)) {
@@ -67,21 +82,52 @@ std::vector<std::string> CatlassFolders(const SourceFolder& folder) {
   return folders;
 }
 
+// Finds the files that #include lines name. Of several, the one nearest to the including file.
+class HeaderFinder {
+ public:
+  void Add(const std::string& path) { by_name_.emplace(path.substr(path.rfind('/') + 1), path); }
+
+  std::vector<std::string> IncludedBy(const CppSource::File& file) const {
+    std::vector<std::string> included;
+    for (const CodeMatch& line : FindAll(R"(^[ \t]*#[ \t]*include[ \t]*["<](.+)[">])", file.code)) {
+      std::string nearest = Nearest(file.path, line[1]);
+      if (!nearest.empty()) included.push_back(std::move(nearest));
+    }
+    return included;
+  }
+
+ private:
+  std::string Nearest(const std::string& from, Code written) const {
+    const std::string beside = (fs::path(from).parent_path() / written).lexically_normal();
+    while (written.starts_with("../")) written.remove_prefix(3);
+    const std::string ending = fmt::format("/{}", written);
+    std::string nearest;
+    ptrdiff_t most_shared = -1;
+    for (auto [at, end] = by_name_.equal_range(ending.substr(ending.rfind('/') + 1)); at != end;
+         ++at) {
+      const std::string& path = at->second;
+      if (path == beside) return path;
+      const ptrdiff_t shared = std::ranges::mismatch(path, from).in1 - path.begin();
+      if (shared <= most_shared || !("/" + path).ends_with(ending)) continue;
+      most_shared = shared;
+      nearest = path;
+    }
+    return nearest;
+  }
+
+  std::multimap<std::string, std::string> by_name_;
+};
+
 std::optional<std::string> TranslateOperator(Code token) {
   static const std::map<Code, std::string> operators = {
-      {"/", " // "},  {"*", " * "},  {"+", " + "},   {"-", " - "},   {"%", " % "}, {"&&", " and "},
-      {"||", " or "}, {"!", "not "}, {"==", " == "}, {"!=", " != "}, {"(", "("},   {")", ")"}};
+      {"/", " // "},  {"*", " * "},   {"+", " + "},   {"-", " - "},   {"%", " % "}, {"&&", " and "},
+      {"||", " or "}, {"!", "not "},  {"==", " == "}, {"!=", " != "}, {"(", "("},   {")", ")"},
+      {"<", " < "},   {"<=", " <= "}, {">", " > "},   {">=", " >= "}};
   const auto found = operators.find(token);
   return found == operators.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace
-
-Code Trimmed(Code code) {
-  while (!code.empty() && absl::ascii_isspace(code.front())) code.remove_prefix(1);
-  while (!code.empty() && absl::ascii_isspace(code.back())) code.remove_suffix(1);
-  return code;
-}
 
 std::vector<CodeMatch> FindAll(const std::string& pattern, Code code) {
   const RE2& compiled = Compiled(pattern);
@@ -130,15 +176,26 @@ std::optional<Application> ReadApplication(Code code) {
 
 absl::StatusOr<CppSource> CppSource::Read(const SourceFolder& folder) {
   const std::vector<std::string> library = CatlassFolders(folder);
+  const std::vector<std::string_view> endings = {".c",   ".cc",  ".cpp", ".cxx", ".h",
+                                                 ".hpp", ".asc", ".cce", ".cu",  ".cuh"};
+  HeaderFinder headers;
+  const std::vector<std::string> all = folder.AllFiles(endings);
+  std::vector<std::string> waiting = folder.Files(endings);
+  const bool is_narrowed = waiting.size() < all.size();
+  for (const std::string& path : all) headers.Add(path);
+  std::set<std::string> seen;
   CppSource source;
-  for (const std::string& path :
-       folder.Files({".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".asc", ".cce", ".cu", ".cuh"})) {
-    if (path.ends_with("tuner_hooks.h")) continue;
+  while (!waiting.empty()) {
+    const std::string path = std::move(waiting.back());
+    waiting.pop_back();
+    if (path.ends_with("tuner_hooks.h") || !seen.insert(path).second) continue;
     if (std::ranges::any_of(library, [&](auto& start) { return path.starts_with(start); }))
       continue;
     ASSIGN_OR_RETURN(const std::string text, folder.Read(path));
-    source.files_.push_back({path, text, WithoutComments(text)});
+    const File& file = source.files_.emplace_back(path, text, WithoutComments(text));
+    if (is_narrowed) std::ranges::copy(headers.IncludedBy(file), std::back_inserter(waiting));
   }
+  std::ranges::sort(source.files_, {}, &File::path);
   return source;
 }
 
@@ -150,14 +207,53 @@ CppSource CppSource::WithoutStrings(const std::map<std::string, std::string>& te
   return source;
 }
 
-const CppSource::File& CppSource::FileOf(Code code) const {
+CppSource CppSource::Part(const std::set<std::string>& paths,
+                          const std::vector<Code>& left_out) const {
+  CppSource part;
   for (const File& file : files_) {
-    const std::less_equal<> ordered;
-    if (ordered(file.code.data(), code.data()) && ordered(code.end(), Code(file.code).end())) {
-      return file;
+    if (!paths.contains(file.path)) continue;
+    File& copy = part.files_.emplace_back(file);
+    for (const Code piece : left_out) {
+      if (Encloses(file.code, piece)) Blank(piece, file.code.data(), copy.code);
     }
   }
-  std::abort();
+  return part;
+}
+
+std::set<std::string> CppSource::WithIncluded(std::set<std::string> paths) const {
+  HeaderFinder headers;
+  for (const File& file : files_) headers.Add(file.path);
+  for (std::vector<std::string> waiting(paths.begin(), paths.end()); !waiting.empty();) {
+    const File* file = Find(waiting.back());
+    waiting.pop_back();
+    if (file == nullptr) continue;
+    for (const std::string& path : headers.IncludedBy(*file)) {
+      if (paths.insert(path).second) waiting.push_back(path);
+    }
+  }
+  return paths;
+}
+
+const CppSource::File* CppSource::Find(const std::string& path) const {
+  const auto found = std::ranges::lower_bound(files_, path, {}, &File::path);
+  return found != files_.end() && found->path == path ? &*found : nullptr;
+}
+
+const CppSource::File& CppSource::FileOf(Code code) const {
+  if (files_by_address_.empty()) {
+    for (const File& file : files_) files_by_address_[file.code.data()] = &file;
+  }
+  auto found = files_by_address_.upper_bound(code.data());
+  if (found == files_by_address_.begin() || !Encloses((--found)->second->code, code)) std::abort();
+  return *found->second;
+}
+
+const CppOutline& CppSource::OutlineOf(const File& file) const {
+  return outlines_.try_emplace(&file, file.code).first->second;
+}
+
+const CppOutline::Function* CppSource::FunctionAt(Code code) const {
+  return OutlineOf(FileOf(code)).FunctionAt(code);
 }
 
 std::string CppSource::Where(Code code) const {
@@ -182,24 +278,39 @@ std::vector<Application> CppSource::Calls(const std::string& names) const {
   return calls;
 }
 
-std::vector<CppSource::Constant> CppSource::Constants(const std::string& names) const {
-  const std::string pattern =
-      fmt::format(R"(\bconst(?:expr)?\s[\w:\s]*?\b({0})\s*[={{]\s*([^;{{}},]*[^;{{}},\s]))"
-                  R"(|#[ \t]*define[ \t]+({0})[ \t]+(.*\S))",
-                  names);
+std::vector<CppSource::Constant> CppSource::Constants() const {
   std::vector<Constant> constants;
-  for (const CodeMatch& match : FindAll(pattern)) {
-    const size_t name = match[1].empty() ? 3 : 1;
-    constants.push_back({match[0], match[name], match[name + 1]});
+  for (const File& file : files_) {
+    for (const CppOutline::Assignment& one : OutlineOf(file).assignments) {
+      if (one.kind == CppOutline::Assignment::kConstant) {
+        constants.push_back({one.statement, one.name, one.value});
+      }
+    }
   }
   return constants;
 }
 
+void CppSource::Index() const {
+  if (std::exchange(indexed_, true)) return;
+  for (const Constant& constant : Constants()) constants_.emplace(constant.name, constant);
+  for (const CodeMatch& alias : FindAll(R"(\busing\s+(\w+)\s*=\s*([\w:]+)\s*;)")) {
+    aliases_.emplace(alias[1], alias[2]);
+  }
+}
+
 std::optional<CppSource::Constant> CppSource::ConstantNamed(Code name) const {
-  if (!IsIdentifier(name)) return std::nullopt;
-  std::vector<Constant> found = Constants(std::string(name));
+  Index();
+  std::vector<Constant> found;
+  for (auto [at, end] = constants_.equal_range(name); at != end; ++at) found.push_back(at->second);
   const auto is_beside = [&](const Constant& one) { return &FileOf(one.name) == &FileOf(name); };
   if (std::ranges::any_of(found, is_beside)) std::erase_if(found, std::not_fn(is_beside));
+  // Each branch of a function may have its own.
+  const CppOutline::Function* function = found.size() > 1 ? FunctionAt(name) : nullptr;
+  const auto is_before = [&](const Constant& one) {
+    return function != nullptr && Encloses({function->whole.begin(), name.end()}, one.name);
+  };
+  const auto nearest = std::find_if(found.rbegin(), found.rend(), is_before);
+  if (nearest != found.rend()) return *nearest;
   if (found.empty() ||
       std::ranges::any_of(found, [&](auto& one) { return one.value != found[0].value; })) {
     return std::nullopt;
@@ -208,12 +319,13 @@ std::optional<CppSource::Constant> CppSource::ConstantNamed(Code name) const {
 }
 
 Code CppSource::Resolve(Code type) const {
+  Index();
   for (int step = 0; step < kMaxSteps && IsIdentifier(type); ++step) {
-    const std::string pattern = fmt::format(R"(\busing\s+{}\s*=\s*([\w:]+)\s*;)", type);
-    auto aliases = tuner::FindAll(pattern, FileOf(type).code);
-    if (aliases.empty()) aliases = FindAll(pattern);
-    if (aliases.empty()) break;
-    type = aliases[0][1];
+    const auto [first, end] = aliases_.equal_range(type);
+    if (first == end) break;
+    const auto beside = std::find_if(
+        first, end, [&](const auto& alias) { return &FileOf(alias.second) == &FileOf(type); });
+    type = (beside == end ? first : beside)->second;
   }
   return type.substr(type.rfind(':') + 1);
 }
@@ -236,13 +348,14 @@ std::optional<std::string> CppSource::Translate(Code expression, const Tuned& tu
                                                 int& steps_left) const {
   const std::string tokens = R"((\d\w*)|sizeof\s*\(\s*([\w:]+)\s*\))"
                              R"(|(?:std::)?is_same_v<\s*([\w:]+)\s*,\s*([\w:]+)\s*>)"
-                             R"(|(?:\w+::)*(\w+)|&&|\|\||[!=]=|\S)";
+                             R"(|(?:\w+::)*(\w+)|&&|\|\||[!=<>]=|<<|>>|\S)";
   std::string translated;
   for (const CodeMatch& token : tuner::FindAll(tokens, expression)) {
     std::optional<std::string> piece;
     if (!token[1].empty()) {
       piece = std::to_string(std::strtoll(std::string(token[1]).c_str(), nullptr, 0));
     } else if (!token[2].empty()) {
+      if (tuned.contains(kUnknownBytes)) piece = tuned.at(kUnknownBytes);
       if (const auto bytes = BytesOf(token[2])) piece = std::to_string(*bytes);
     } else if (!token[3].empty()) {
       // A template's parameter could stand for any type.
@@ -263,7 +376,9 @@ std::optional<std::string> CppSource::Translate(Code expression, const Tuned& tu
 std::optional<std::string> CppSource::TranslateName(Code name, const Tuned& tuned,
                                                     int& steps_left) const {
   if (name == "true" || name == "false") return name == "true" ? "True" : "False";
-  if (const auto parameter = tuned.find(name); parameter != tuned.end()) return parameter->second;
+  if (const auto parameter = tuned.find(name); parameter != tuned.end()) {
+    return parameter->second.empty() ? std::nullopt : std::optional(parameter->second);
+  }
   const std::optional<Constant> constant = ConstantNamed(name);
   if (!constant || --steps_left < 0) return std::nullopt;
   const auto value = Translate(constant->value, tuned, steps_left);

@@ -18,6 +18,7 @@ struct AtlasA2 {
   static constexpr uint32_t L1_SIZE = 512 << 10, L0A_SIZE = 64 << 10, L0B_SIZE = 64 << 10;
   static constexpr uint32_t L0C_SIZE = 128 << 10, UB_SIZE = 192 << 10, CORES = 20;
 };
+struct Ascend950 : AtlasA2 {};
 }  // namespace Arch
 
 namespace layout {
@@ -155,9 +156,31 @@ struct Shape {
   using Sides = Catlass::GemmShape<M::value, N::value, K::value>;
 };
 
-template <class Element, class Layout>
-Layout MakeLayout(uint32_t rows, uint32_t columns) {
+template <class Element, class Tag>
+Tag MakeLayout(uint32_t rows, uint32_t columns) {
   return {rows, columns};
 }
 
+// Names that Catlass takes, so that a program which declares one globally fails here too.
+template <class...>
+struct Layout;
+template <class...>
+struct Tensor;
+template <class...>
+struct Stride;
+template <class...>
+struct Coord;
+
 }  // namespace tla
+
+namespace AscendC {
+void Mmad();
+void Copy();
+void Sum();
+template <class...>
+struct Matmul;
+}  // namespace AscendC
+
+// Catlass's headers open these to every program that includes them.
+using namespace tla;
+using namespace AscendC;
