@@ -134,6 +134,7 @@ class HostTiling {
     ForEachHostCall(source_, [&](const Call& call) {
       if (call.name != "GetCoreMemSize" || call.arguments.size() != 2) return;
       const Code name = DeclaredName(call.arguments[1]);
+      if (name.empty()) return;
       if (!call.arguments[0].ends_with("UB"))
         return draft_.Leave(name, "it is the size of a cube's buffer");
       if (!flow_.Matters(name)) return draft_.Leave(name, "no tile is computed from it");

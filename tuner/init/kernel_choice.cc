@@ -2,6 +2,8 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <functional>
+#include <ranges>
 
 #include "tuner/init/cpp_draft.h"
 #include "tuner/scan/catlass_code.h"
@@ -70,7 +72,8 @@ class CallGraph {
         if (IsWord(tokens[at])) words.insert(tokens[at]);
       }
       for (const Code word : words) {
-        for (auto [at, end] = named.equal_range(word); at != end; ++at) Add(caller, at->second);
+        const auto [first, end] = named.equal_range(word);
+        AddCallees(source, caller, std::ranges::subrange(first, end) | std::views::values);
       }
     }
     for (const Function* kernel : all_) {
@@ -88,6 +91,18 @@ class CallGraph {
 
  private:
   using Edges = std::multimap<const Function*, const Function*>;
+
+  // A function in the caller's own file hides those of its name in other source files.
+  template <class Range>
+  void AddCallees(const CppSource& source, const Function* caller, const Range& callees) {
+    const Code own = source.FileOf(caller->name).code;
+    const auto is_own = [&](const Function* one) { return Encloses(own, one->name); };
+    const bool hides = std::ranges::any_of(callees, is_own);
+    for (const Function* callee : callees) {
+      if (!hides || is_own(callee) || IsHeader(source.FileOf(callee->name).path))
+        Add(caller, callee);
+    }
+  }
 
   void Add(const Function* caller, const Function* callee) {
     // A kernel's name may come again as that of a member.
