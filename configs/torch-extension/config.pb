@@ -31,15 +31,18 @@ build {
   command: "python3 -m pip install --no-index --no-deps --no-build-isolation --no-cache-dir --target tuner-site ."
   timeout_seconds: 3600
 }
-check { command: "python3 tuner_extension.py -m pytest -q -x ./tests/test_leaky_relu.py" }
+# torch_npu ends a hung operator after 547 s. A deadline before that would leave the chip held.
+check { command: "python3 tuner_extension.py -m pytest -q -x ./tests/test_leaky_relu.py" timeout_seconds: 900 }
 # The time of a step is that of all its kernels, with the cache warm.
 measure {
   command: "python3 tuner_extension.py \"$TUNER_HARNESS/tuner_harness\" measure timed.py --timer profiler"
+  timeout_seconds: 900
   reader { format: "op_statistic" kernels: "*" }
 }
 # The winner is compared with `reference` in timed.py, timed in the same way.
 reference {
   command: "python3 tuner_extension.py \"$TUNER_HARNESS/tuner_harness\" reference timed.py --timer profiler"
+  timeout_seconds: 900
   reader { format: "op_statistic" kernels: "*" }
 }
 
