@@ -29,8 +29,7 @@ constraints: "tile_m * a_bytes % 32 == 0 and tile_n * b_bytes % 32 == 0"
 constraints: "tile_k * min(a_bytes, b_bytes) % 32 == 0 and l0_k * min(a_bytes, b_bytes) % 32 == 0"
 
 # The code as it stands is what every candidate has to beat.
-baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_direction=0 "
-          "unit_flag=true"
+baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_direction=0 unit_flag=true"
 baseline_as_is: true
 
 # Cores take blocks in waves, and each step along K waits for the slower of loading and

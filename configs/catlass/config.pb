@@ -32,8 +32,7 @@ constraints: "tile_k * min(a_bytes, b_bytes) % 32 == 0 and l0_k * min(a_bytes, b
 constraints: "policy == 'preload' or not shuffle_k"
 
 # The code as it stands is what every candidate has to beat.
-baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_direction=0 "
-          "unit_flag=true shuffle_k=false policy=pingpong"
+baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_direction=0 unit_flag=true shuffle_k=false policy=pingpong"
 baseline_as_is: true
 
 # Cores take blocks in waves, and each step along K waits for the slower of loading and
