@@ -47,6 +47,17 @@ def test_git_takes_the_diff_below_a_repository_s_top_and_nothing_turns_stale(ben
     assert again.stdout == "" and "needs no change" in again.stderr
 
 
+@pytest.mark.parametrize(("replacement", "status"), [("40", 2), (r"min(\\0, 40)", 0)])
+def test_a_question_for_the_cores_is_limited_but_never_replaced(bench, replacement, status):
+    kernel = KERNEL + "\n# cores = GetCoreNumAiv\n"
+    edit = f'edits {{ file: "my kernel.sh" pattern: "GetCoreNumAiv" replacement: "{replacement}" }}'
+    tune(bench, edit + cases("m=1024"), kernel=kernel)
+    result = bench.run("apply", "config.pb", "--in-place", status=status)
+    assert ("asks the platform for its cores" in result.stderr) == (status == 2)
+    assert (kernel_in(bench.source) == kernel) == (status == 2)
+    assert "GetCoreNumAiv" in kernel_in(bench.source)
+
+
 def test_apply_search_again_and_apply_again(bench):
     narrow = 'parameters { name: "tile" ints: [16, 64] }'
     tune(bench, cases("m=1024"), space=narrow)

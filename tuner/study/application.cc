@@ -1,5 +1,7 @@
 #include "tuner/study/application.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 
@@ -40,6 +42,32 @@ bool IsInside(const fs::path& path, const fs::path& root) {
   return *path.lexically_relative(root).begin() != "..";
 }
 
+int CountCoreQueries(const std::string& text) {
+  static const RE2 query(
+      R"(GetCoreNum|_CORE_NUM\s*,\s*&|num_(?:vector|ai)core|get_(?:vector|ai)_?core_num|)"
+      R"((?:vector|cube)_core_num|multi_?[pP]rocessor_?[cC]ount)");
+  int count = 0;
+  for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, query);) ++count;
+  return count;
+}
+
+// A number that suits this chip would be shipped to every other.
+absl::Status RequireCoreQueriesKept(const Study& study, const FileTexts& edited) {
+  for (const v1::Edit& edit : study.settings.edits()) {
+    const std::string path = fs::path(edit.file()).lexically_normal();
+    if (edit.tuning_only() ||
+        CountCoreQueries(edited.at(path)) >= CountCoreQueries(study.edits.originals().at(path))) {
+      continue;
+    }
+    return BadInput(
+        "{} asks the platform for its cores, and an edit would put a number in place of the "
+        "question. Write the edit as a limit, such as `min(\\0, ${{cores}})`, or mark it "
+        "tuning_only",
+        path);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<SourceChange> SourceChange::Prepare(const CasePlan& plan,
@@ -61,6 +89,7 @@ absl::StatusOr<SourceChange> SourceChange::Prepare(const CasePlan& plan,
   RETURN_IF_ERROR(study.file.Locate(WithContext(edited.status(), "without the tuning-only edits")));
   change.source_lacks_baseline_ = is_baseline && *edited != study.edits.originals();
   if (is_baseline) return change;
+  RETURN_IF_ERROR(RequireCoreQueriesKept(study, *edited));
   for (const auto& [path, text] : *edited) change.shipped_[path] = text;
   return change;
 }
