@@ -1,2 +1,3 @@
-tuner_part(database PUBLIC common_files common_records PRIVATE common_text Boost::headers RocksDB::rocksdb-shared)
+tuner_part(database PUBLIC common_files common_records
+  PRIVATE common_text Boost::headers PkgConfig::TABLE_BLOCKS RocksDB::rocksdb-shared)
 tuner_part(service PUBLIC store_database PRIVATE common_rpc proto_services)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "store/database/cut_table.h"
 #include "store/database/keys.h"
 #include "store/database/open.h"
 #include "store/database/record_files.h"
@@ -10,6 +11,12 @@
 
 namespace tuner {
 namespace {
+
+bool SalvageTable(const fs::path& table, const EntryVisitor& visit) {
+  if (ReadTable(table, visit)) return true;
+  ReadTableFromStart(table, visit);
+  return false;
+}
 
 // Records never change, so the files can be read in any order.
 class Salvager {
@@ -77,7 +84,7 @@ absl::StatusOr<Salvage> SalvageRecords(const fs::path& damaged, const fs::path& 
   ASSIGN_OR_RETURN(const DatabaseFolder folder, ClaimFolder(scratch));
   ASSIGN_OR_RETURN(const std::unique_ptr<rocksdb::DB> db, OpenRecordsToWrite(folder.records));
   Salvager salvager(*db, folder.records);
-  for (const auto& [number, table] : files.tables) salvager.Add(table, ReadTable);
+  for (const auto& [number, table] : files.tables) salvager.Add(table, SalvageTable);
   for (const auto& [number, log] : files.logs) salvager.Add(log, ReadWriteAheadLog);
   return std::move(salvager).Finish();
 }

@@ -119,12 +119,28 @@ def test_a_cut_manifest_whose_table_is_missing_too(bench, database):
     assert set() < refused_and_repaired(bench, database) < everything
 
 
-def test_a_missing_or_cut_table_costs_its_own_trials(bench, database):
+def test_a_missing_table_costs_its_own_trials(bench, database):
     last_search = bench.trials()[-1]["search"]
     earlier = {trial["id"] for trial in bench.trials() if trial["search"] != last_search}
-    for harm in each_time_anew(database, [lambda f: f.unlink(), lambda f: cut(f, -100)]):
-        harm(newest(database, "records/*.sst"))
-        assert refused_and_repaired(bench, database) == earlier
+    newest(database, "records/*.sst").unlink()
+    assert refused_and_repaired(bench, database) == earlier
+
+
+def test_a_cut_table_costs_the_trials_after_the_cut(bench):
+    bench.is_old = False
+    # Random bytes make blocks that are not compressed.
+    bench.study(measure="head -c 20000 /dev/urandom > $TUNER_OUTPUT/file; echo time_us=$x")
+    bench.search()
+    rows = "".join(f"{x},{x + 20}\n" for x in range(2000))
+    bench.run("import", bench.write("sheet.csv", "x,time_us\n" + rows), "--name", "toy")
+    bench.run("prune", "--older-than", 0, "--keep-profiles")
+    database, everything = bench.source / "tuner.db", bench.trials()
+    [table] = database.glob("records/*.sst")
+    cut(table, -3000)
+    refused_and_repaired(bench, database)
+    assert bench.trials("--db", "../saved") == everything
+    cut(table, table.stat().st_size * 9 // 10)
+    assert 500 < len(refused_and_repaired(bench, database)) < 2000
 
 
 def test_garbled_blocks_of_a_table_cost_their_own_trials(bench):
