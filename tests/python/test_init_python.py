@@ -196,11 +196,14 @@ def test_a_page_size_is_no_block(bench):
             pypto.view(a, [PAGE, 64], [b[i].max(0) * PAGE, 0])
         for i in pypto.loop(a.shape[0] // GROUP):
             pypto.view(a, [GROUP, 64], [i * GROUP, 0])
+        for i in pypto.loop(a.shape[0] // FOUR):
+            pypto.view(a, [FOUR, 64], [i * FOUR + 3, 0])
     """
-    before = "import torch\nPAGE, GROUP = 128, 32\nscales = torch.ones(4096 // GROUP)"
+    before = "import torch\nPAGE, GROUP, FOUR = 128, 32, 4\nscales = torch.ones(4096 // GROUP)"
     bench.write("op.py", operator(body, before=before))
     left = {one["name"]: one["reason"] for one in init(bench)["left"]}
     assert left["PAGE"].startswith("a table holds the numbers")
+    assert left["FOUR"].startswith("its last row is written out as 3")
     assert left["GROUP"] == "it also shapes the tensor that is made at op.py:4"
     assert left["the vector tile's a.shape[1]"].endswith("a tensor's shape")
     assert "block_" not in (bench.source / "config.pb").read_text()
@@ -226,6 +229,36 @@ def test_sizes_from_callers_that_differ_and_from_a_cap_are_tuned(bench):
     same_code(
         edited(bench, "block_step=8", "vec1_0=2", "vec1_1=32"), dedent(code).format(2, 32, 8, 8)
     )
+
+
+def test_a_tile_that_no_operation_gets_is_left(bench):
+    body = """
+        width = 32
+        pypto.set_cube_tile_shapes([16, 16], [32, 32], [16, 16])
+        if a.shape[0] > 9:
+            pypto.set_cube_tile_shapes([32, 32], [32, 32], [16, 16])
+        else:
+            pypto.set_cube_tile_shapes([64, 64], [32, 32], [16, 16])
+        if width != 32:
+            pypto.set_vec_tile_shapes(8, 64)
+        pypto.matmul(a, b, pypto.DT_FP32)
+    """
+    bench.write("op.py", operator(body, dtype="INT8"))
+    report = init(bench)
+    assert [(one["place"], one["reason"]) for one in report["left"]] == [
+        ("op.py:7", "another tile replaces it before any operation"),
+        ("op.py:13", "it needs `width != 32` true, which this kernel never has"),
+    ]
+    assert (bench.source / "config.pb").read_text().count('_bytes" expression: "1"') == 2
+    assert any(line.startswith("op.py:8: some sites act only") for line in report["to_do"])
+
+
+@pytest.mark.parametrize(("device", "tuned"), [("npu", "kernel"), ("Ascend950PR_9589", "for_950")])
+def test_the_kernel_for_the_device_is_chosen(bench, device, tuned):
+    before = "@pypto.jit\ndef for_950(a): pypto.set_vec_tile_shapes(8, 64)\nfor_950(1)"
+    bench.write("op.py", operator("pypto.set_vec_tile_shapes(8, 64)", before=before))
+    init(bench, "pypto", "--device", device)
+    assert f'"SWIMLANE_KERNEL" value: "{tuned}"' in (bench.source / "config.pb").read_text()
 
 
 def test_options_that_the_code_sets_are_tuned_in_place_and_runtime_ones_apart(bench):
@@ -307,6 +340,16 @@ def test_only_chooses_among_operators_and_nothing_is_overwritten(bench):
         (bench.source / name).unlink()
     found = init(bench, "pypto", "--only", "second.py")["found"]
     assert {line.partition(":")[0] for line in found} == {"second.py"}
+
+
+def test_an_operators_test_is_found_in_a_folder_of_many(bench):
+    kernel = operator("pypto.set_vec_tile_shapes(8, 64)").removesuffix(SCRIPT)
+    for number in range(12):
+        bench.write(f"ops/op{number}.py", kernel)
+    bench.write("tests/test_first.py", "from ops.op0 import kernel" + SCRIPT)
+    report = init(bench)
+    assert any(line.startswith("tests/test_first.py: checks") for line in report["found"])
+    assert any(line.endswith("and 6 more") for line in report["to_do"])
 
 
 def test_more_sites_than_a_study_holds(bench):

@@ -314,7 +314,8 @@ def test_of_two_kernels_that_the_inputs_choose_between_one_is_tuned(bench):
 )
 def test_a_device_gets_only_the_options_that_act_on_it(bench, body, device, options):
     bench.use_stand_ins(npus=0, gpus=1)
-    bench.write("op.py", HEAD + kernel(body) + host("kernel[(n,)](x, y, n, 64, num_stages=3)"))
+    launch = "asks = x.device.type == 'npu'\nkernel[(n,)](x, y, n, 64, num_stages=3)"
+    bench.write("op.py", HEAD + kernel(body) + host(launch))
     report = init(bench, "triton", *(["--device", device] if device else []))
     assert [name for name in parameters(bench) if name != "W"] == options
     assert ("num_stages" in reasons(report)) == ("num_stages" not in options)

@@ -27,7 +27,9 @@ def _stepped_into(original: Callable[..., Any], pypto: Any, swimlane: bool) -> C
             if (options.get("runtime_options") or {}).get("run_mode") in (pypto.RunMode.SIM, 1):
                 # A kernel for the simulator may stand beside the real one, and never be called.
                 return _refuse_simulator
-            draws = swimlane and os.environ.get("SWIMLANE_KERNEL", "") in ("", kernel.__name__)
+            name = "." + kernel.__qualname__.replace(".<locals>", "")
+            wanted = os.environ.get("SWIMLANE_KERNEL")
+            draws = swimlane and (not wanted or name.endswith(f".{wanted}"))
             # Off also where the code turns it on, since drawing would count in a whole call's time.
             debug = {**(options.get("debug_options") or {}), "runtime_debug_mode": int(draws)}
             # PyPTO 0.1 drops the options that come together with the function.

@@ -6,13 +6,12 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
+from tuner.scan.reading.branches import Condition, conditions_of
 from tuner.scan.reading.files import Node, closure
 from tuner.scan.reading.project import Project
 
 # The methods that run when a class is named: it is made, and then called.
 IMPLIED_METHODS = ("__init__", "__post_init__", "__call__", "forward")
-# An `if`, and whether its test holds.
-Condition = tuple[Node, bool]
 
 
 class CallGraph:
@@ -41,11 +40,11 @@ class CallGraph:
 
     def conditions(self, node: Node) -> list[Condition]:
         """What must hold on the shortest way from an entry to the node."""
-        found = list(_conditions_in_function(node))
+        found = list(conditions_of(node))
         holder = next((one for one in node.ancestors() if one in self._first_use), None)
         while holder in self._first_use and holder not in self.entries:
             use, holder = self._first_use[holder]
-            found += _conditions_in_function(use)
+            found += conditions_of(use)
         return found
 
     def _named_by(self, holder: Node) -> Iterator[Node]:
@@ -104,22 +103,3 @@ def _is_read(node: Node) -> bool:
 
 def _is_called(node: Node) -> bool:
     return getattr(node.parent.tree, "func", None) is node.tree
-
-
-def _conditions_in_function(node: Node) -> Iterator[Condition]:
-    for child in [node, *node.ancestors()]:
-        parent = child.parent
-        if isinstance(parent.tree, ast.IfExp) and child.tree is not parent.tree.test:
-            yield parent, child.tree is parent.tree.body
-        for part in ("body", "orelse") if isinstance(child.tree, ast.stmt) else ():
-            block = parent.children(part)
-            if child not in block:
-                continue
-            if isinstance(parent.tree, ast.If):
-                yield parent, part == "body"
-            for earlier in block[: block.index(child)]:
-                tree = earlier.tree
-                if isinstance(tree, ast.If) and isinstance(tree.body[-1], ast.Return):
-                    yield earlier, False
-        if isinstance(parent.tree, ast.FunctionDef):
-            return

@@ -6,13 +6,16 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
+from tuner.scan.reading.branches import conditions_of, is_met, spelled
 from tuner.scan.reading.files import File, Node
-from tuner.scan.reading.flow import is_operation, receiver, sides
+from tuner.scan.reading.flow import block_of, is_operation, literal, receiver, sides
 from tuner.scan.reading.names import Names, is_size
 
 JIT = ("pypto.frontend.jit", "pypto.jit")
 LOOPS = ("pypto.loop", "pypto.loop_unroll")
+TILE_SETTINGS = ("pypto.set_cube_tile_shapes", "pypto.set_vec_tile_shapes")
 MATMULS = ("pypto.matmul", "pypto.scaled_mm")
 REDUCTIONS = ("sum", "amax", "amin", "prod", "argmax", "argmin")
 MAKES_TENSOR = re.compile(r"(torch|numpy|numpy\.random)\.(empty|zeros|ones|full|rand\w*|uniform)")
@@ -109,7 +112,20 @@ class PyptoSites:
         ]
 
     def named(self, *full_names: str) -> list[Node]:
-        return [call for call in self.calls if call.name in full_names]
+        """Less those that change nothing."""
+        return [one for one in self.calls if one.name in full_names and not self.why_idle(one)]
+
+    def why_idle(self, call: Node) -> str:
+        for condition in conditions_of(call):
+            if is_met(condition, self.names.value) is False:
+                return f"it needs {spelled(condition)}, which this kernel never has"
+        if call.name in TILE_SETTINGS and isinstance(call.parent.tree, ast.Expr):
+            block = block_of(call.parent)
+            following = block[block.index(call.parent) + 1 :]
+            later = (one for statement in following for one in statement.walk(ast.Call))
+            if _is_replaced(call.name, following) and any(map(_may_compute, later)):
+                return "another tile replaces it before any operation"
+        return ""
 
     def cubes(self) -> Iterator[CubeSite]:
         for call in self.named("pypto.set_cube_tile_shapes"):
@@ -154,11 +170,20 @@ class PyptoSites:
                     continue
                 if any(sources & {*self.names.behind(one)} for one in call.children("args")):
                     return f"it also shapes the tensor that is made at {call.place}"
-        for scope in {loop.scope() for loop in self.named(*LOOPS)}:
-            for product in (one for one in scope.walk(ast.BinOp) if is_operation(one, ast.Mult)):
-                for own, other in (sides(product), sides(product)[::-1]):
-                    if sources & {*self.names.sources(own)} and self._is_looked_up(other):
-                        return f"a table holds the numbers of such blocks, as at {product.place}"
+        scopes = dict.fromkeys(loop.scope() for loop in self.named(*LOOPS))
+        products = [
+            one for scope in scopes for one in scope.walk(ast.BinOp) if is_operation(one, ast.Mult)
+        ]
+        last = self.names.usual(step) - 1
+        for product in products:
+            for own, other in (sides(product), sides(product)[::-1]):
+                if sources.isdisjoint(self.names.sources(own)):
+                    continue
+                if self._is_looked_up(other):
+                    return f"a table holds the numbers of such blocks, as at {product.place}"
+                sums = takewhile(lambda one: is_operation(one, ast.Add), product.ancestors())
+                if last > 1 and any(literal(sides(one)[1]) == last for one in sums):
+                    return f"its last row is written out as {last} at {product.place}"
         return ""
 
     def _is_looked_up(self, node: Node) -> bool:
@@ -184,11 +209,16 @@ class PyptoSites:
 
     def _governed(self, setting: Node) -> Iterator[Node]:
         """The calls after a tile setting in its function, up to the next of its kind."""
+        own = set(conditions_of(setting))
         for call in setting.scope().walk(ast.Call):
-            if call.start > setting.start:
-                if call.name == setting.name:
-                    return
-                yield call
+            if call.start <= setting.start:
+                continue
+            conditions = set(conditions_of(call))
+            if any((branch, not holds) in own for branch, holds in conditions):
+                continue
+            if call.name == setting.name:
+                return
+            yield call
 
     def _holds_loop(self, code: list[Node], seen: set[str]) -> bool:
         for call in (call for node in code for call in node.walk(ast.Call)):
@@ -256,6 +286,25 @@ class PyptoSites:
                 further = [node.at(tree.value if isinstance(tree, ast.Subscript) else tree.left)]
             pending += [one for one in further if one and one not in pending]
         return declared
+
+
+def _is_replaced(setting: str, following: list[Node]) -> bool | None:
+    """Whether these statements set the tile anew before they use it. None if they do neither."""
+    for statement in following:
+        if isinstance(statement.tree, ast.If):
+            ways = [_is_replaced(setting, statement.children(one)) for one in ("body", "orelse")]
+            if ways != [None, None]:
+                return all(ways)
+        elif any(one.name == setting for one in statement.walk(ast.Call)[:1]):
+            return isinstance(statement.tree, ast.Expr)
+        elif any(_may_compute(one) for one in statement.walk(ast.Call, ast.BinOp, ast.Subscript)):
+            return False
+    return None
+
+
+def _may_compute(node: Node) -> bool:
+    """Operators and slices are operations too, where they have a tensor."""
+    return bool(node.walk(ast.Name)) and not node.name.startswith("pypto.set_")
 
 
 def why_unknown(names: Names, node: Node) -> str:

@@ -162,9 +162,12 @@ def named_functions(project: Project, chosen: list[str], names: list[str]) -> li
                 f"; did you mean {one}?" for one in difflib.get_close_matches(last, known, 1)
             )
             raise NothingToTune(f"--function {name}: there is no such function{near}")
-        if len({one.parent for one in matches if one.scope() == one.file.root}) > 1:
+        if len({(one.scope(), one.parent.name) for one in matches}) > 1:
             places = list_some([one.place for one in matches])
-            raise NothingToTune(f"--function {name}: there are several, at {places}; add --only")
+            raise NothingToTune(
+                f"--function {name}: there are several, at {places}; add --only, "
+                f"or name it as OUTER.{last}"
+            )
         found.append(matches[-1])
     return found
 

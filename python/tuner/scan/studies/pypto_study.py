@@ -8,10 +8,11 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
+from tuner.scan.reading.branches import conditions_of, is_met, tested
 from tuner.scan.reading.files import File, Node
 from tuner.scan.reading.names import Names
 from tuner.scan.reading.project import NO_PRODUCT, Project
-from tuner.scan.sites.pypto_sites import Kernel, PyptoSites, uses_pypto
+from tuner.scan.sites.pypto_sites import TILE_SETTINGS, Kernel, PyptoSites, uses_pypto
 from tuner.scan.studies import harness_file
 from tuner.scan.studies.edits import replace
 from tuner.scan.studies.findings import (
@@ -30,6 +31,7 @@ FAILS_IF_WRONG = r"\bassert_\w+\(|\bassert .*(close|diff|err)|\[PRECISION_PASS\]
 COMPARES = re.compile(f"{FAILS_IF_WRONG}|allclose|compare")
 # So many files are compared. The others are read only if none of those runs a kernel.
 FILES_AT_ONCE = 8
+MAX_FILES = 64
 # A test may reach a kernel through so many files.
 IMPORT_DEPTH = 3
 MAIN_GUARD = re.compile(r"""^if __name__ == ['"]__main__['"]""", re.MULTILINE)
@@ -76,51 +78,62 @@ def _importers(project: Project, paths: list[str]) -> list[str]:
         path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2] for path in paths
     }
     names = "|".join(map(re.escape, sorted(stems)))
-    return project.holding(rf"\b(import|from) [^\n]*\b({names})\b", project.holding(names))
+    # A pattern that starts with a plain word is searched far faster.
+    mentions = {path for stem in stems for path in project.holding(re.escape(stem))}
+    return project.holding(rf"\b(import|from) [^\n]*\b({names})\b", sorted(mentions))
 
 
-def _candidates(project: Project, chosen: list[str]) -> list[str]:
-    """The files that may run a kernel of the chosen ones."""
-    paths = project.holding("pypto", chosen)
-    for _ in range(IMPORT_DEPTH if len(chosen) < len(project.paths) or len(paths) < 50 else 0):
-        paths = list(dict.fromkeys([*paths, *_importers(project, paths)])) if paths else []
+def _operator_files(project: Project, chosen: list[str]) -> list[str]:
+    paths = chosen if len(chosen) <= FILES_AT_ONCE else project.holding("pypto", chosen)
+    if len(paths) > FILES_AT_ONCE:
+        # Of a whole repository, a few of its operators will do.
+        tiled = project.holding(r"_tile_shapes\(", paths) or paths
+        paths = sorted(tiled, key=lambda path: bool(NO_PRODUCT.search(path)))[:FILES_AT_ONCE]
+    return paths
+
+
+def _candidates(project: Project, paths: list[str]) -> list[str]:
+    """The files that may run a kernel of these."""
+    added = paths
+    for _ in range(IMPORT_DEPTH):
+        added = [one for one in _importers(project, added) if one not in paths] if added else []
+        paths = paths + added
     return paths
 
 
 def _choose(
-    kernels: list[Kernel], names: Names, chosen: list[str], named: list[Node]
+    kernels: list[Kernel], names: Names, chosen: list[str], named: list[Node], model: str
 ) -> Kernel | None:
     """A swimlane is of one kernel, so another's sites would change nothing."""
     if named:
         within = names.reached(named, with_modules=False)
         kernels = [one for one in kernels if one.function in within]
 
-    def distance(kernel: Kernel) -> tuple[bool, bool]:
+    def distance(kernel: Kernel) -> tuple[bool, ...]:
         parts = names.reached([kernel.function], with_modules=False)
-        return kernel.function.file.path not in chosen, not any(
-            one.file.path in chosen for one in parts
+        return (
+            kernel.function.file.path not in chosen,
+            not any(one.file.path in chosen for one in parts),
+            # Operators have a kernel of its own for that chip, and name it so.
+            ("950" in kernel.function.name) != model.startswith("Ascend950"),
         )
 
     return min(kernels, key=distance) if kernels else None
 
 
-def _find_program(project: Project, chosen: list[str], named: list[Node]) -> Program:
+def _find_program(project: Project, chosen: list[str], named: list[Node], model: str) -> Program:
     harnesses = [file.path for file in harness_file.find(project)]
     chosen = [one.file.path for one in named] or chosen
-    paths = list(dict.fromkeys([*harnesses, *_candidates(project, chosen)]))
+    operators = _operator_files(project, chosen)
+    paths = list(dict.fromkeys([*harnesses, *_candidates(project, operators)]))
     kinds = {path: _kind_of(project, path, harnesses) for path in paths}
     tiled = set(project.holding(r"_tile_shapes\(", paths))
 
     def rank(path: str) -> tuple[int, bool]:
         return ["harness", "script", "pytest", ""].index(kinds[path]), path not in chosen
 
-    def is_aside(path: str) -> bool:
-        """In a whole repository, its own tests and examples are seldom what is meant."""
-        folder = path.rpartition("/")[0] + "/"
-        return len(chosen) > FILES_AT_ONCE and bool(NO_PRODUCT.search(folder))
-
-    paths.sort(key=lambda path: (is_aside(path), rank(path), path not in tiled))
-    for start in range(0, len(paths), FILES_AT_ONCE):
+    paths.sort(key=lambda path: (rank(path), path not in tiled))
+    for start in range(0, min(len(paths), MAX_FILES), FILES_AT_ONCE):
         closures = {
             one: project.imported_by(one)
             for one in project.files(paths[start : start + FILES_AT_ONCE])
@@ -128,17 +141,22 @@ def _find_program(project: Project, chosen: list[str], named: list[Node]) -> Pro
         # An operator's own test imports less than that of a larger one round it.
         for file in sorted(closures, key=lambda one: (rank(one.path), len(closures[one]))):
             reached, kind = closures[file], kinds[file.path]
-            if not any(one.path in chosen for one in reached) or not any(map(uses_pypto, reached)):
+            wanted = chosen if kind == "harness" or len(chosen) <= FILES_AT_ONCE else operators
+            if not any(one.path in wanted for one in reached) or not any(map(uses_pypto, reached)):
                 continue
             names = Names(project, reached)
             names.running = names.reached(_entry_points(file, kind, reached))
             every = PyptoSites(names, names.running).kernels
-            if {*named} <= names.running and (kernel := _choose(every, names, chosen, named)):
+            if {*named} <= names.running and (
+                kernel := _choose(every, names, chosen, named, model)
+            ):
                 scopes = names.reached([kernel.function], with_modules=False)
                 # A function round the kernel may set tiles and options for it.
                 outer = {kernel.function.scope(), *(one.root for one in reached)}
                 others = [one for one in every if one.function != kernel.function]
                 scopes = (scopes | outer) - {one.function for one in others}
+                theirs = names.reached([one.function for one in others], with_modules=False)
+                names.running -= theirs - scopes
                 return Program(file, kind, PyptoSites(names, scopes), others)
     what = " and ".join(one.name for one in named)
     raise NothingToTune(f"no function under @pypto.frontend.jit was found{what and f' in {what}'}")
@@ -175,6 +193,34 @@ def _kernel_space(findings: Findings, sites: PyptoSites) -> Space:
     return space
 
 
+def _full_name(kernel: Kernel) -> str:
+    """With the function that makes it, since those often call their kernels alike."""
+    return f"{kernel.function.scope().name}.{kernel.function.name}".lstrip(".")
+
+
+def _list_idle_sites(program: Program, findings: Findings) -> None:
+    """Those that change nothing, and those that change something for some inputs only."""
+    sites = program.sites
+    for other in program.others:
+        why = f"the swimlane is of {_full_name(sites.kernels[0])}; --function chooses another"
+        findings.leave(other.function, _full_name(other), why)
+    for call in sites.calls:
+        if call.name not in (*TILE_SETTINGS, "pypto.set_pass_options"):
+            continue
+        if why := sites.why_idle(call):
+            findings.leave(call, call.last_name, why)
+            continue
+        for condition in conditions_of(call):
+            # One that calls something, such as `pypto.is_loop_begin`, goes both ways in a launch.
+            if is_met(condition, sites.names.value) is None and not tested(condition[0]).walk(
+                ast.Call
+            ):
+                findings.to_do.append(
+                    f"{condition[0].place}: some sites act only on one side of this branch; "
+                    "delete those that your inputs do not reach"
+                )
+
+
 def _script_fields(program: Program, findings: Findings) -> dict[str, Any]:
     file = program.file
     path = shlex.quote(f"./{file.path}" if file.path.startswith("-") else file.path)
@@ -195,7 +241,9 @@ def write_pypto(request: Request, project: Project, chosen: list[str]) -> Findin
     findings = Findings()
     if len(set(request.functions)) > 1:
         raise NothingToTune("--function: a swimlane is of one kernel, so name one")
-    program = _find_program(project, chosen, named_functions(project, chosen, request.functions))
+    program = _find_program(
+        project, chosen, named_functions(project, chosen, request.functions), request.device_model
+    )
     sites = program.sites
     reached = {file.path for file in sites.names.files}
     if others := [one for one in project.holding(r"_tile_shapes\(", chosen) if one not in reached]:
@@ -203,9 +251,7 @@ def write_pypto(request: Request, project: Project, chosen: list[str]) -> Findin
             f"not tuned, since {program.file.path} does not import them; choose with --only: "
             + list_some(others)
         )
-    for other in program.others:
-        why = f"the swimlane is of {sites.kernels[0].function.name}; --function chooses another"
-        findings.leave(other.function, other.function.name, why)
+    _list_idle_sites(program, findings)
     kernel, runtime = _kernel_space(findings, sites), Space(findings)
     add_options(runtime, sites, "runtime_options")
     if not kernel.baseline:
@@ -231,7 +277,7 @@ def write_pypto(request: Request, project: Project, chosen: list[str]) -> Findin
         fields.update(harness_file=shlex.quote(path), case=case)
         findings.add_study(file, "pypto", name, space, **fields)
 
-    alone = sites.kernels[0].function.name if program.others else ""
+    alone = _full_name(sites.kernels[0]) if program.others else ""
     add_study("config.pb", request.name, kernel, swimlane=True, kernel=alone, **script)
     if runtime.baseline:
         add_study("runtime.pb", f"{request.name}-runtime", runtime)

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tuner.scan.reading.calls import CallGraph, Condition
+from tuner.scan.reading.branches import Condition, is_met
+from tuner.scan.reading.calls import CallGraph
 from tuner.scan.reading.files import File, Node, statements
-from tuner.scan.reading.flow import field
 from tuner.scan.reading.names import Names
 from tuner.scan.reading.project import NO_PRODUCT, Project
 from tuner.scan.sites.triton_language import is_jit, jit_functions
@@ -21,6 +21,7 @@ LAUNCH = r"\]\("
 BACKWARD = re.compile(r"(^|_)(bwd|backward)(_|\d|$)")
 # So many files are compared. The others are read only if none of those launches a kernel.
 FILES_AT_ONCE = 4
+MAX_FILES = 32
 
 
 @dataclass
@@ -45,24 +46,12 @@ class Program:
             )
             for one in kernel.launches
         ]
-        ways = [
-            way
-            for way in ways
-            if all(self._truth(field(one, "test")) != (not holds) for one, holds in way)
-        ]
+        value = self.names.value
+        ways = [way for way in ways if all(is_met(one, value) is not False for one in way)]
         if not ways:
             return None
         shared = [one for one in ways[0] if all(one in way for way in ways)]
-        return [one for one in shared if self._truth(field(one[0], "test")) is None]
-
-    def _truth(self, test: Node) -> bool | None:
-        tree = test.tree
-        if isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not):
-            inner = self._truth(field(test, "operand"))
-            return None if inner is None else not inner
-        if isinstance(tree, ast.Name) and isinstance(value := self.names.value(test), bool):
-            return value
-        return None
+        return [one for one in shared if is_met(one, value) is None]
 
 
 def find_programs(project: Project, chosen: list[str], named: list[Node]) -> Iterator[Program]:
@@ -92,11 +81,15 @@ def find_programs(project: Project, chosen: list[str], named: list[Node]) -> Ite
 
 
 def launching_files(project: Project, paths: list[str]) -> list[str]:
-    return project.holding("triton|constexpr|kernel", project.holding(LAUNCH, paths))
+    return project.holding(r"triton|\.constexpr|kernel\[", project.holding(LAUNCH, paths))
 
 
 def _likely_files(project: Project, chosen: list[str], kernels: list[Node]) -> Iterator[list[str]]:
     """The files that may launch a kernel, a few at a time and the likeliest first."""
+    if not project.holding(
+        r"triton\.jit|: *\w*\.?constexpr|tl\.store\(", project.holding(r"triton|tl\.")
+    ):
+        return
     if len(chosen) <= FILES_AT_ONCE:
         yield chosen
         kernels = kernels or [one for file in project.files(chosen) for one in jit_functions(file)]
@@ -106,8 +99,11 @@ def _likely_files(project: Project, chosen: list[str], kernels: list[Node]) -> I
     if kernels:
         paths = project.holding("|".join(re.escape(one.name) for one in kernels))
     with_dot = set(project.holding(r"\.dot\(", paths))
-    paths.sort(key=lambda one: (bool(NO_PRODUCT.search(one)), one not in with_dot))
-    for start in range(0, len(paths), FILES_AT_ONCE):
+    with_kernel = set(project.holding("constexpr", paths))
+    paths.sort(
+        key=lambda one: (bool(NO_PRODUCT.search(one)), one not in with_dot, one not in with_kernel)
+    )
+    for start in range(0, min(len(paths), MAX_FILES), FILES_AT_ONCE):
         yield paths[start : start + FILES_AT_ONCE]
 
 

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from tuner.scan.reading.branches import spelled
 from tuner.scan.reading.files import File, Node
-from tuner.scan.reading.flow import Flow, field
+from tuner.scan.reading.flow import Flow
 from tuner.scan.reading.project import Project
 from tuner.scan.sites.triton_constants import Constant, KernelConstants
 from tuner.scan.sites.triton_host import Host
@@ -28,7 +29,8 @@ from tuner.scan.studies.triton_space import KernelSpace
 
 # So many functions are tried, if the best has nothing to tune.
 MAX_PROGRAMS = 8
-NAMES_ASCEND = re.compile(r"\btorch_npu\b|['\".]npu\b|\.cann\b|vector_?core")
+# Code that asks whether the device is "npu" runs on others too.
+NAMES_ASCEND = re.compile(r"\btorch_npu\b|(?<![=!]= )['\".]npu\b|\.cann\b|vector_?core")
 IN_ASCEND_PACKAGE = re.compile(r"(^|[_./-])(ascend|npu)($|[./-])")
 NAMES_CUDA = re.compile(r"['\".]cuda\b")
 
@@ -85,11 +87,10 @@ def _worth_tuning(
             findings.leave(function, function.name, f"{why}; --function chooses it")
             continue
         kept.append(kernel)
-        for branch, holds in conditions or []:
-            taken[branch, holds] = function.name
-            test = " ".join(field(branch, "test").text.split())
+        for condition in conditions or []:
+            taken[condition] = function.name
             findings.to_do.append(
-                f"{branch.place}: the inputs must make `{test}` {str(holds).lower()}, "
+                f"{condition[0].place}: the inputs must make {spelled(condition)}, "
                 "or a tuned kernel does not run"
             )
     return [one for one in kernels if one in kept]
