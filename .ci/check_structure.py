@@ -26,7 +26,7 @@ LIMITED = {
 }
 COMMON = {"proto", "common's values", "common", "gRPC"}
 ALLOWED = {
-    "common": COMMON | {"Asio"},
+    "common": COMMON,
     "search": {"search", "proto", "common's values", "Ceres", "Eigen"},
     "runners": COMMON | {"runners"},
     "store": COMMON | {"store", "RocksDB"},
@@ -53,7 +53,7 @@ NEIGHBOURS = {
 # Who may use these, among the parts of tuner/. All others reach a runner or a database by gRPC.
 ONLY_FOR = {
     "runners/daemon/": {"fleet"},
-    "runners/(trial|workspace)/": set(),
+    "runners/(trial|worker|workspace)/": set(),
     "store/database/": set(),
     "store/": set(FLOOR_OF) - {"source", "scan"},
 }

@@ -8,7 +8,7 @@ tuner_part(tables PUBLIC common_files PRIVATE common_values ${CSV_LIBRARY} PkgCo
 tuner_part(rpc
   PUBLIC common_files proto_messages gRPC::grpc++
   PRIVATE absl::time gRPC::grpc++_reflection OpenSSL::Crypto PkgConfig::RE2)
-tuner_part(process PUBLIC common_files PRIVATE Boost::headers Threads::Threads)
+tuner_part(process PUBLIC common_files PRIVATE Threads::Threads)
 add_dependencies(common_process tuner-keeper)
 
 add_executable(tuner-keeper process/keeper.c)

@@ -49,6 +49,26 @@ absl::Status WaitFor(const Descriptor& file, LockMode mode, const fs::path& path
 
 }  // namespace
 
+WaitNotice::WaitNotice(fs::path path, std::string_view what, const Waiter& waiter)
+    : path_(std::move(path)),
+      what_(what),
+      waiter_(waiter),
+      due_(std::chrono::steady_clock::now() + kNoticeDelay) {}
+
+void WaitNotice::GiveIfDue(const Descriptor* turnstile) {
+  if (std::chrono::steady_clock::now() < due_) return;
+  due_ += kNoticeDelay;
+  const absl::StatusOr<Descriptor> lock = OpenLockFile(path_);
+  if (!lock.ok()) return;
+  const std::string holder = SignerOf(*lock);
+  // With builds running ahead, a search waits for its own jobs all the time.
+  if (!waiter_.owner.empty() && holder.starts_with(OneLine(waiter_.owner) + " (process")) return;
+  due_ = std::chrono::steady_clock::time_point::max();
+  waiter_.notify(fmt::format("waiting for {}, held by {}{}; the lock is {}", what_, holder,
+                             turnstile == nullptr ? "" : ", then by " + SignerOf(*turnstile),
+                             OneLine(path_.native())));
+}
+
 absl::StatusOr<Descriptor> OpenLockFile(const fs::path& path) {
   // In a folder like /tmp, plain O_CREAT is refused on a file that another user owns.
   absl::StatusOr<Descriptor> file = OpenFile(path, O_RDWR | O_CREAT | O_EXCL);
@@ -68,22 +88,11 @@ absl::StatusOr<Descriptor> TakeLock(const fs::path& path, LockMode mode, std::st
   // Everyone passes through a turnstile, and stays in it until the lock itself is theirs.
   ASSIGN_OR_RETURN(const Descriptor turnstile, OpenLockFile(path.native() + ".next"));
   ASSIGN_OR_RETURN(Descriptor lock, OpenLockFile(path));
-  const auto notice_time = std::chrono::steady_clock::now() + kNoticeDelay;
-  bool noticed = false;
+  WaitNotice notice(path, what, waiter);
   bool is_next = false;
   const auto on_busy = [&] {
     if (waiter.cancelled()) return absl::CancelledError("cancelled");
-    if (!noticed && std::chrono::steady_clock::now() >= notice_time) {
-      // With builds running ahead, a search waits for its own jobs all the time.
-      if (!waiter.owner.empty() &&
-          SignerOf(lock).starts_with(OneLine(waiter.owner) + " (process")) {
-        return absl::OkStatus();
-      }
-      noticed = true;
-      waiter.notify(fmt::format("waiting for {}, held by {}{}; the lock is {}", what,
-                                SignerOf(lock), is_next ? "" : ", then by " + SignerOf(turnstile),
-                                OneLine(path.native())));
-    }
+    notice.GiveIfDue(is_next ? nullptr : &turnstile);
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(WaitFor(turnstile, LockMode::kExclusive, path, on_busy));

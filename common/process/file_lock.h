@@ -2,6 +2,7 @@
 // commands inherit included, so a killed holder leaves nothing to clean up.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,20 @@ struct Waiter {
   std::function<bool()> cancelled = [] { return false; };
   // Gets a line that says who holds the lock, once a wait is long enough to notice.
   std::function<void(const std::string&)> notify = [](const std::string&) {};
+};
+
+// Tells a waiter once who holds the lock on `path`, which guards `what`.
+class WaitNotice {
+ public:
+  WaitNotice(fs::path path, std::string_view what, const Waiter& waiter);
+  // Call it again and again during the wait. `turnstile` holds the name of who is next.
+  void GiveIfDue(const Descriptor* turnstile = nullptr);
+
+ private:
+  fs::path path_;
+  std::string what_;
+  const Waiter& waiter_;
+  std::chrono::steady_clock::time_point due_;
 };
 
 // Opens the file, or makes it so that every user can lock it. Never follows a link.

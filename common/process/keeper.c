@@ -1,7 +1,9 @@
 // tuner-keeper PROGRAM [ARGUMENT]...
+// tuner-keeper --child PID
 //
 // Runs a command for the runner. When the command ends or the runner's socket closes, it kills and
-// reaps every descendant, and only then exits and so frees the locks that it inherited.
+// reaps every descendant, and only then exits and so frees the locks that it holds. In the second
+// form the command is a child already: a worker has forked it, and then become this program.
 
 #include <dirent.h>
 #include <errno.h>
@@ -39,11 +41,27 @@ static void ClearSignals(int child_signals) {
   while (read(child_signals, &ignored, sizeof ignored) > 0) continue;
 }
 
+// Lets go of the last lock, and keeps the one that the runner sends, if it sends one. False once
+// the socket has closed.
+static int TakeLock(void) {
+  static int held = -1;
+  char byte = 0;
+  struct iovec part = {&byte, 1};
+  _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof held)];
+  struct msghdr message = {
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+  if (recvmsg(kKeeperSocket, &message, MSG_CMSG_CLOEXEC) <= 0) return 0;
+  const struct cmsghdr* header = CMSG_FIRSTHDR(&message);
+  if (held >= 0) close(held);
+  held = -1;
+  if (header != NULL) memcpy(&held, CMSG_DATA(header), sizeof held);
+  return 1;
+}
+
 // Returns when the command has ended or the socket has closed. Reaps orphans meanwhile.
 static void WaitForCommand(pid_t command, int child_signals, struct KeeperReport* report) {
   struct pollfd events[] = {{child_signals, POLLIN, 0}, {kKeeperSocket, POLLIN, 0}};
   do {
-    poll(events, 2, -1);
     ClearSignals(child_signals);
     int status = 0;
     for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
@@ -52,7 +70,8 @@ static void WaitForCommand(pid_t command, int child_signals, struct KeeperReport
       report->wait_status = status;
       return;
     }
-  } while (events[1].revents == 0);
+    poll(events, 2, -1);
+  } while (events[1].revents == 0 || TakeLock());
 }
 
 // 0 if the process is gone.
@@ -109,10 +128,14 @@ int main(int count, char** arguments) {
   const int child_signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 
   struct KeeperReport report = {0};
-  pid_t command = 0;
-  report.start_error = child_signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0
-                           ? errno
-                           : StartCommand(arguments + 1, &command);
+  const pid_t self = getpid();
+  send(kKeeperSocket, &self, sizeof self, MSG_NOSIGNAL);
+  pid_t command = count == 3 && strcmp(arguments[1], "--child") == 0 ? atoi(arguments[2]) : 0;
+  if (child_signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
+    report.start_error = errno;
+  } else if (command == 0) {
+    report.start_error = StartCommand(arguments + 1, &command);
+  }
   if (report.start_error == 0) {
     WaitForCommand(command, child_signals, &report);
     EndDescendants(child_signals);

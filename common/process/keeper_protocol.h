@@ -1,8 +1,8 @@
 // What the runner and the keeper agree on. Valid as C and as C++.
 #pragma once
 
-// The keeper's end of a socket. The runner closes its own end to stop the command, and otherwise
-// reads one KeeperReport from it once every process is gone.
+// The keeper's end of a socket. The keeper sends its process id, and one KeeperReport once every
+// process is gone. The runner may send locks to hold, and closes its own end to stop the command.
 enum { kKeeperSocket = 3 };
 
 struct KeeperReport {

@@ -23,10 +23,22 @@ void AddTiming(const v1::Trial& trial, v1::Standing& standing) {
   if (timings.size() > kTimingsKept) timings.erase(timings.begin());
 }
 
+void DropVoidTimings(const v1::Trial& trial, v1::Standing& standing) {
+  if (trial.voids_earlier_timings()) {
+    standing.set_timings_since_unix_us(
+        std::max(standing.timings_since_unix_us(), trial.finished_unix_us()));
+  }
+  auto& timings = *standing.mutable_timings();
+  while (!timings.empty() && timings[0].finished_unix_us() < standing.timings_since_unix_us()) {
+    timings.erase(timings.begin());
+  }
+}
+
 }  // namespace
 
 bool AffectsStanding(const v1::Trial& trial) {
-  return trial.purpose() != v1::PURPOSE_REFERENCE && JudgesConfiguration(trial.outcome());
+  return trial.purpose() != v1::PURPOSE_REFERENCE &&
+         (JudgesConfiguration(trial.outcome()) || trial.voids_earlier_timings());
 }
 
 void AddToStanding(const v1::Trial& trial, v1::Standing& standing) {
@@ -36,6 +48,8 @@ void AddToStanding(const v1::Trial& trial, v1::Standing& standing) {
   if (trial.outcome() == v1::OUTCOME_OK && IsUsableTime(trial.time_us())) {
     AddTiming(trial, standing);
   }
+  DropVoidTimings(trial, standing);
+  if (!JudgesConfiguration(trial.outcome())) return;
   if (std::pair(trial.finished_unix_us(), trial.outcome()) >
       std::pair(standing.outcome_unix_us(), standing.outcome())) {
     standing.set_outcome(trial.outcome());

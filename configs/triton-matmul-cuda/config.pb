@@ -5,11 +5,11 @@ source_dir: "../triton-matmul"
 source { exclude: "config.pb" }
 
 parameters { name: "BLOCK_M" powers_of_two { min: 16 max: 256 } }
-parameters { name: "BLOCK_N" powers_of_two { min: 64 max: 256 } }
+parameters { name: "BLOCK_N" powers_of_two { min: 32 max: 256 } }
 parameters { name: "BLOCK_K" powers_of_two { min: 32 max: 256 } }
-parameters { name: "GROUP_M" ints: [1, 4, 16] }
+parameters { name: "GROUP_M" ints: [1, 2, 4, 8, 16] }
 parameters { name: "num_warps" ints: [4, 8] }
-parameters { name: "num_stages" range { min: 3 max: 5 } }
+parameters { name: "num_stages" range { min: 2 max: 8 } }
 
 derived { name: "programs" expression: "ceil_div(m, BLOCK_M) * ceil_div(n, BLOCK_N)" }
 constraints: "(BLOCK_M + BLOCK_N) * BLOCK_K * 2 * num_stages <= hw.shared_bytes"
@@ -35,17 +35,16 @@ cases { values: "m=1024 n=4096 k=4096 dtype=fp16" }
 cases { values: "m=256 n=4096 k=14336 dtype=fp16" }
 
 toolchain { command: 'python3 "$TUNER_HARNESS/tuner_harness" versions --device cuda' }
-prepare { command: 'python3 "$TUNER_HARNESS/tuner_harness" prepare tune_matmul.py' }
-# PyTorch takes seconds to start, so one process checks and then times.
+# Long-lived processes take the steps below, so that PyTorch and the device start once.
+worker { command: 'python3 "$TUNER_HARNESS/tuner_harness" worker tune_matmul.py' }
+prepare {}
 check {
+  timeout_seconds: 30
   pass_pattern: "^harness: check passed"
   limits { metric: "mere" times_baseline: 2 at_least: 1e-4 }
 }
-measure {
-  command: 'python3 "$TUNER_HARNESS/tuner_harness" measure --check tune_matmul.py'
-  timeout_seconds: 300
-}
-reference { command: 'python3 "$TUNER_HARNESS/tuner_harness" reference tune_matmul.py' }
+measure { timeout_seconds: 30 }
+reference {}
 
 outcome_patterns { pattern: "out of resource: " outcome: "build_failed" }
 outcome_patterns { pattern: "Failed to find C compiler" outcome: "host_fault" }
@@ -54,4 +53,4 @@ outcome_patterns { pattern: "^harness: compile failed" outcome: "build_failed" }
 outcome_patterns { pattern: "^harness: (run failed|error)" outcome: "run_failed" }
 outcome_patterns { pattern: "^harness: wrong result" outcome: "wrong_result" }
 
-budget { trials: 50 }
+budget { trials: 300 trials_without_gain: 48 }

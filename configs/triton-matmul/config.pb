@@ -33,17 +33,15 @@ cases { values: "m=1024 n=4096 k=4096 dtype=fp16" }
 cases { values: "m=256 n=4096 k=14336 dtype=fp16" }
 
 toolchain { command: 'python3 "$TUNER_HARNESS/tuner_harness" versions --device npu' }
-prepare { command: 'python3 "$TUNER_HARNESS/tuner_harness" prepare tune_matmul.py' }
-# PyTorch takes seconds to start, so one process checks and then times.
+# Long-lived processes take the steps below, so that PyTorch and the device start once.
+worker { command: 'python3 "$TUNER_HARNESS/tuner_harness" worker tune_matmul.py' }
+prepare {}
 check {
   pass_pattern: "^harness: check passed"
   limits { metric: "mere" times_baseline: 2 at_least: 1e-4 }
 }
-measure {
-  command: 'python3 "$TUNER_HARNESS/tuner_harness" measure --check tune_matmul.py'
-  timeout_seconds: 300
-}
-reference { command: 'python3 "$TUNER_HARNESS/tuner_harness" reference tune_matmul.py' }
+measure {}
+reference {}
 
 outcome_patterns { pattern: "ASCEND_HOME_PATH is not set" outcome: "host_fault" }
 outcome_patterns { pattern: "overflow, requires \\d+ bits" outcome: "build_failed" }

@@ -33,17 +33,16 @@ edits {
 }
 
 toolchain { command: 'python3 "$TUNER_HARNESS/tuner_harness" versions --device cuda' }
-prepare { command: 'python3 "$TUNER_HARNESS/tuner_harness" prepare tune_swiglu.py' }
-# PyTorch takes seconds to start, so one process checks and then times.
+# Long-lived processes take the steps below, so that PyTorch and the device start once.
+worker { command: 'python3 "$TUNER_HARNESS/tuner_harness" worker tune_swiglu.py' }
+prepare {}
 check {
+  timeout_seconds: 30
   pass_pattern: "^harness: check passed"
   limits { metric: "mere" times_baseline: 2 at_least: 1e-4 }
 }
-measure {
-  command: 'python3 "$TUNER_HARNESS/tuner_harness" measure --check tune_swiglu.py'
-  timeout_seconds: 300
-}
-reference { command: 'python3 "$TUNER_HARNESS/tuner_harness" reference tune_swiglu.py' }
+measure { timeout_seconds: 30 }
+reference {}
 
 outcome_patterns { pattern: "out of resource: " outcome: "build_failed" }
 outcome_patterns { pattern: "Failed to find C compiler" outcome: "host_fault" }
@@ -52,4 +51,4 @@ outcome_patterns { pattern: "^harness: compile failed" outcome: "build_failed" }
 outcome_patterns { pattern: "^harness: (run failed|error)" outcome: "run_failed" }
 outcome_patterns { pattern: "^harness: wrong result" outcome: "wrong_result" }
 
-budget { trials: 20 }
+budget { trials: 60 trials_without_gain: 20 }

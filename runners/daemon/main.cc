@@ -79,8 +79,12 @@ int Main(int count, char** arguments) {
   app.add_flag("--allow-busy", options.allow_busy, "Offer chips that other processes use");
   app.add_flag("--allow-unhealthy", options.allow_unhealthy, "Offer chips whose health is not OK");
   app.add_option("--jobs-per-device", options.jobs_per_device,
-                 "Jobs in flight on each accelerator (default: 2 to 4, by the host's cores)")
+                 "Jobs in flight on each accelerator (default: enough for --build-jobs)")
       ->check(CLI::Range(1, 64))
+      ->option_text("N");
+  app.add_option("--build-jobs", options.build_jobs,
+                 "Builds and prepare steps in flight (default: by the cores and the memory)")
+      ->check(CLI::Range(1, 256))
       ->option_text("N");
   app.add_option("--lock-dir", options.lock_dir,
                  "Holds the devices' locks (default: $TUNER_LOCK_DIR, then /tmp/tuner-locks)")

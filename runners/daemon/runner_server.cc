@@ -128,7 +128,8 @@ class RunnerService final : public v1::Runner::Service {
       }
       const Client client{.send = [&](const v1::JobEvent& event) { writer->Write(event); },
                           .cancelled = [&] { return stopping_ || context->IsCancelled(); }};
-      absl::StatusOr<v1::JobResult> result = RunJob(*job, {*devices_, *folder_, blobs_}, client);
+      absl::StatusOr<v1::JobResult> result =
+          RunJob(*job, {*devices_, *folder_, blobs_, workers_}, client);
       if (result.ok() ? IsCasualtyOfShutdown(*result)
                       : absl::IsCancelled(result.status()) && stopping_) {
         result = absl::UnavailableError("the runner is shutting down");
@@ -170,6 +171,7 @@ class RunnerService final : public v1::Runner::Service {
   const std::unique_ptr<Devices> devices_;
   const std::unique_ptr<WorkFolder> folder_;
   Blobs blobs_{*folder_};
+  Workers workers_;
   Activity activity_;
   std::atomic<bool> draining_ = false;
   std::atomic<bool> stopping_ = false;
@@ -227,7 +229,8 @@ absl::StatusOr<std::unique_ptr<RunnerServer>> RunnerServer::Start(const RunnerOp
       .kind = options.device_kind,
       .ids = options.devices,
       .tolerance = {.busy = options.allow_busy, .unhealthy = options.allow_unhealthy},
-      .jobs_per_device = options.jobs_per_device};
+      .jobs_per_device = options.jobs_per_device,
+      .build_jobs = options.build_jobs};
   ASSIGN_OR_RETURN(std::unique_ptr<Devices> devices, Devices::Open(device_options));
   ASSIGN_OR_RETURN(const fs::path work_dir, WorkDirOf(options));
   ASSIGN_OR_RETURN(std::unique_ptr<WorkFolder> folder,

@@ -36,8 +36,10 @@ struct RunnerOptions {
   // Offer chips that others use, or whose health is not OK.
   bool allow_busy = false;
   bool allow_unhealthy = false;
-  // How many jobs each accelerator should have in flight. 0 goes by the host's cores.
+  // How many jobs each accelerator should have in flight. 0 goes by `build_jobs`.
   uint32_t jobs_per_device = 0;
+  // How many builds and prepare steps may be in flight. 0 goes by the host's cores and memory.
+  uint32_t build_jobs = 0;
   // Past this size the least recently used builds, caches and blobs leave `work_dir`.
   uint64_t max_work_bytes = uint64_t{10} << 30;
   // Gets a line for each job and each refused call, from any thread. Empty logs nothing.

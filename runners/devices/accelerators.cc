@@ -77,12 +77,12 @@ absl::StatusOr<Accelerators> FindAccelerators(const std::string& kind) {
 }
 
 void SetCondition(const absl::StatusOr<std::vector<Chip>>& listing, const std::string& place,
-                  bool held_by_tuner, const Tolerance& tolerance, v1::Device& description) {
+                  const Tolerance& tolerance, v1::Device& description) {
   if (!listing.ok()) return description.set_unusable_reason(OneLine(MessageOf(listing.status())));
   const auto chip = std::ranges::find(*listing, place, &Chip::place);
   if (chip == listing->end()) return description.set_unusable_reason("it is no longer listed");
   description.set_health(chip->health);
-  description.set_busy(!held_by_tuner && !chip->processes.empty());
+  description.set_busy(!chip->processes.empty());
   if (chip->health != "OK" && !tolerance.unhealthy) {
     description.set_unusable_reason(
         fmt::format("its health is '{}'; --allow-unhealthy uses it anyway", chip->health));

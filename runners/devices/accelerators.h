@@ -32,9 +32,9 @@ struct Tolerance {
   bool unhealthy = false;
 };
 
-// Sets the health, `busy` and `unusable_reason` from a fresh listing of its kind. Its processes are
-// taken for our own if it is `held_by_tuner`.
+// Sets the health, `busy` and `unusable_reason` from a fresh listing of its kind. It must hold only
+// other people's processes.
 void SetCondition(const absl::StatusOr<std::vector<Chip>>& listing, const std::string& place,
-                  bool held_by_tuner, const Tolerance& tolerance, v1::Device& description);
+                  const Tolerance& tolerance, v1::Device& description);
 
 }  // namespace tuner

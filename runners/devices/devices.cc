@@ -10,7 +10,10 @@
 #include <set>
 #include <thread>
 
-#include "common/process/output.h"
+#include <re2/re2.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <span>
 #include "common/records/stamps.h"
 #include "common/text/text.h"
 #include "runners/devices/host_cpu.h"
@@ -21,8 +24,8 @@ namespace {
 constexpr std::string_view kSlotFolderPrefix = "cpu-slots-";
 constexpr size_t kMaxSlotIdBytes = 32;
 constexpr const char* kCpuLockName = "cpu.lock";
-// Each job in flight was chosen without the others' results, so more of them cost the strategy.
-constexpr int64_t kMostBuildsAhead = 3;
+constexpr uint64_t kBytesPerBuild = uint64_t{1} << 30;
+constexpr uint32_t kMostDefaultBuilds = 32;
 constexpr auto kTurnRetryInterval = std::chrono::milliseconds(4);
 
 absl::Status ValidateSlots(const std::vector<std::string>& slots) {
@@ -78,9 +81,34 @@ std::vector<fs::path> FindOrphanLocks(const fs::path& lock_dir) {
   return locks;
 }
 
-// One job to measure, and others to build on the cores that measuring leaves.
-uint32_t JobsPerAccelerator(int64_t accelerators) {
-  return 1 + std::clamp<int64_t>(UsableCores() / accelerators - 1, 1, kMostBuildsAhead);
+uint32_t BuildsThatFit(int64_t cores) {
+  const int64_t by_memory = sysconf(_SC_PHYS_PAGES) * getpagesize() / kBytesPerBuild;
+  return std::clamp<int64_t>(std::min(cores, by_memory), 1, kMostDefaultBuilds);
+}
+
+fs::path WorkerMarkOf(const Device& device) { return device.run_lock().native() + ".workers"; }
+
+// The command's name and the parent's id, from a line that reads "PID (NAME) STATE PARENT ...".
+std::optional<std::pair<std::string, int64_t>> NameAndParentOf(int64_t process) {
+  std::pair<std::string, int64_t> found;
+  const std::string line = ReadFile(fmt::format("/proc/{}/stat", process)).value_or("");
+  if (!RE2::PartialMatch(line, R"((?s)\((.*)\) \S (\d+))", &found.first, &found.second))
+    return std::nullopt;
+  return found;
+}
+
+bool RunsUnderKeeper(int64_t process) {
+  const auto found = NameAndParentOf(process);
+  return found && (found->first == "tuner-keeper" || RunsUnderKeeper(found->second));
+}
+
+// Leaves the processes that are someone else's. In a container the driver gives the host's process
+// ids, which tell us nothing: then any process may be ours while tuner has one on the chip.
+void DropOwnProcesses(Chip& chip, bool tuner_uses_it) {
+  const size_t ours = std::erase_if(
+      chip.processes, [](const Chip::Process& one) { return RunsUnderKeeper(one.pid); });
+  if (ours > 0 || !tuner_uses_it) return;
+  std::erase_if(chip.processes, [](const Chip::Process& one) { return !NameAndParentOf(one.pid); });
 }
 
 }  // namespace
@@ -104,9 +132,27 @@ absl::StatusOr<Device::Turn> Device::TakeTurn(const std::string& key, const Wait
   });
 }
 
-absl::StatusOr<Descriptor> Device::Lock(Use use, const Waiter& waiter) const {
+absl::StatusOr<Descriptor> Device::MarkWorker() const {
+  ASSIGN_OR_RETURN(Descriptor mark, OpenLockFile(WorkerMarkOf(*this)));
+  // Only a look at the mark holds it exclusively, and for a moment.
+  TEMP_FAILURE_RETRY(flock(mark.get(), LOCK_SH));
+  return mark;
+}
+
+absl::StatusOr<Device::Lease> Device::Lock(Use use, bool urgent, const Waiter& waiter) const {
+  // On a CPU, runs go before builds. Builds then start together, instead of each holding up a run.
+  JobQueue& queue = use == Use::kRun ? *locks_.run_queue : *locks_.compile_queue;
+  const int rank = (use == Use::kRun ? 0 : 2) + (urgent ? 0 : 1);
   const fs::path& path = use == Use::kRun ? locks_.run : locks_.compile;
   const std::string what = path == locks_.run ? "device " + description_.id() : "the CPU";
+  WaitNotice notice(path, what, waiter);
+  const auto gives_up = [&] {
+    notice.GiveIfDue();
+    return waiter.cancelled();
+  };
+  Lease lease;
+  ASSIGN_OR_RETURN(lease.turn,
+                   queue.Take(use == Use::kCompile ? 1 : queue.places(), rank, gives_up));
   for (const fs::path& orphan_lock : locks_.orphans) {
     // Any other failure means that the lock has been swept away.
     absl::Status status = TakeLock(orphan_lock, LockMode::kExclusive, what, waiter).status();
@@ -114,10 +160,13 @@ absl::StatusOr<Descriptor> Device::Lock(Use use, const Waiter& waiter) const {
   }
   const LockMode mode = use == Use::kRun ? LockMode::kExclusive : LockMode::kShared;
   absl::StatusOr<Descriptor> lock = TakeLock(path, mode, what, waiter);
-  if (!absl::IsNotFound(lock.status())) return lock;
-  // Cleaners of /tmp remove the folder under a daemon that has long been idle.
-  RETURN_IF_ERROR(MakeLockFolder(path.parent_path()));
-  return TakeLock(path, mode, what, waiter);
+  if (absl::IsNotFound(lock.status())) {
+    // Cleaners of /tmp remove the folder under a daemon that has long been idle.
+    RETURN_IF_ERROR(MakeLockFolder(path.parent_path()));
+    lock = TakeLock(path, mode, what, waiter);
+  }
+  ASSIGN_OR_RETURN(lease.lock, std::move(lock));
+  return lease;
 }
 
 absl::StatusOr<std::unique_ptr<Devices>> Devices::Open(const DeviceOptions& options) {
@@ -134,9 +183,18 @@ absl::StatusOr<std::unique_ptr<Devices>> Devices::Open(const DeviceOptions& opti
     RETURN_IF_ERROR(devices->AddSlots(options.lock_dir, options.ids));
     return devices;
   }
-  const fs::path lock = options.lock_dir / kCpuLockName;
-  devices->devices_.push_back(std::make_unique<Device>(cpu, Device::Locks{lock, lock}));
+  // Builds and runs alternate on a CPU, so more builds than whole cores would only delay the runs.
+  devices->AddCpu(cpu, options.lock_dir / kCpuLockName, {},
+                  options.build_jobs > 0 ? options.build_jobs : BuildsThatFit(UsableCores() / 2));
   return devices;
+}
+
+void Devices::AddCpu(v1::Device description, const fs::path& lock, std::vector<fs::path> orphans,
+                     uint32_t builds) {
+  description.set_jobs_at_once(builds);
+  const auto queue = std::make_shared<JobQueue>(builds);
+  devices_.push_back(std::make_unique<Device>(
+      description, Device::Locks{lock, lock, std::move(orphans), queue, queue}));
 }
 
 absl::Status Devices::AddAccelerators(std::vector<Accelerator> accelerators) {
@@ -155,12 +213,22 @@ absl::Status Devices::AddAccelerators(std::vector<Accelerator> accelerators) {
   std::erase_if(accelerators, [&](const Accelerator& one) {
     return !options_.ids.empty() && std::ranges::count(options_.ids, one.description.id()) == 0;
   });
+  // Each accelerator keeps a core for its launches, so that builds do not disturb a timing.
+  const auto count = static_cast<uint32_t>(accelerators.size());
+  const uint32_t builds = options_.build_jobs > 0
+                              ? options_.build_jobs
+                              : std::max({BuildsThatFit(UsableCores() - count), count,
+                                          count * (std::max(options_.jobs_per_device, 1U) - 1)});
+  const auto compile_queue = std::make_shared<JobQueue>(builds);
+  // Its share of the builds, one job that measures, and where there are many a few that wait.
+  const uint32_t share = (builds + count - 1) / count;
   for (auto& [description, chip] : accelerators) {
-    description.set_jobs_at_once(options_.jobs_per_device > 0
-                                     ? options_.jobs_per_device
-                                     : JobsPerAccelerator(std::ssize(accelerators)));
+    description.set_jobs_at_once(options_.jobs_per_device > 0 ? options_.jobs_per_device
+                                                              : share + 1 + share / 8);
     const Device::Locks locks{.run = options_.lock_dir / (chip.place + ".lock"),
-                              .compile = options_.lock_dir / kCpuLockName};
+                              .compile = options_.lock_dir / kCpuLockName,
+                              .run_queue = std::make_shared<JobQueue>(1),
+                              .compile_queue = compile_queue};
     devices_.push_back(std::make_unique<Device>(description, locks, chip));
   }
   return absl::OkStatus();
@@ -187,8 +255,8 @@ absl::Status Devices::AddSlots(const fs::path& lock_dir, const std::vector<std::
     const fs::path name = slot + ".lock";
     std::vector<fs::path> its_orphans = orphan_locks;
     std::erase_if(its_orphans, [&](const fs::path& lock) { return lock.filename() != name; });
-    devices_.push_back(std::make_unique<Device>(
-        description, Device::Locks{folder / name, folder / name, std::move(its_orphans)}));
+    AddCpu(description, folder / name, std::move(its_orphans),
+           std::max<uint32_t>(1, options_.build_jobs / slots.size()));
   }
   return absl::OkStatus();
 }
@@ -198,35 +266,39 @@ Devices::~Devices() {
 }
 
 std::vector<v1::Device> Devices::Describe() const {
-  // No job of any tuner starts on a free accelerator while we look, so its processes are others'.
-  std::vector<Descriptor> locks;
-  std::set<const Device*> held;
+  const auto tuner_uses = [](const Device& device) {
+    return IsLocked(device.run_lock(), LockMode::kShared) ||
+           IsLocked(WorkerMarkOf(device), LockMode::kExclusive);
+  };
+  std::set<const Device*> used_before;
   for (const auto& device : devices_) {
-    if (!device->is_accelerator()) continue;
-    absl::StatusOr<Descriptor> lock = OpenLockFile(device->run_lock());
-    if (!lock.ok()) continue;
-    if (!TryLock(*lock, LockMode::kShared)) held.insert(device.get());
-    locks.push_back(*std::move(lock));
+    if (tuner_uses(*device)) used_before.insert(device.get());
   }
   std::map<std::string, absl::StatusOr<std::vector<Chip>>> listings;
   std::vector<v1::Device> descriptions;
   for (const auto& device : devices_) {
     v1::Device& description = descriptions.emplace_back(device->description());
+    description.set_has_workers(true);
     if (!device->is_accelerator()) continue;
     const std::string& kind = description.kind();
     if (!listings.contains(kind)) listings[kind] = kind == "npu" ? GlanceAtNpus() : ListGpus();
-    SetCondition(listings[kind], device->chip().place, held.contains(device.get()),
-                 options_.tolerance, description);
+    auto& listing = listings[kind];
+    for (Chip& chip : listing.ok() ? std::span(*listing) : std::span<Chip>()) {
+      if (chip.place == device->chip().place)
+        DropOwnProcesses(chip, used_before.contains(device.get()) || tuner_uses(*device));
+    }
+    SetCondition(listing, device->chip().place, options_.tolerance, description);
   }
   descriptions.insert(descriptions.end(), failures_.begin(), failures_.end());
   return descriptions;
 }
 
-bool Devices::SideBySide(const Device& device) const {
+size_t Devices::SideBySide(const Device& device) const {
   const auto is_alike = [&](const auto& other) {
     return other->description().model() == device.description().model();
   };
-  return !slot_folder_.empty() || std::ranges::count_if(devices_, is_alike) > 1;
+  // Other runners' slots may share the work folder.
+  return slot_folder_.empty() ? std::ranges::count_if(devices_, is_alike) : SIZE_MAX;
 }
 
 absl::StatusOr<const Device*> Devices::Find(const std::string& id) const {

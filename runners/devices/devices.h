@@ -9,6 +9,7 @@
 
 #include "common/process/file_lock.h"
 #include "runners/devices/accelerators.h"
+#include "runners/devices/queue.h"
 #include "tuner/v1/runner.pb.h"
 
 namespace tuner {
@@ -19,6 +20,8 @@ class Device {
   enum class Use {
     // A build or a prepare step, which needs only the CPU.
     kCompile,
+    // The same, with no other build of this runner beside it.
+    kCompileAlone,
     // A check or a measurement, which has the device to itself.
     kRun,
   };
@@ -29,6 +32,16 @@ class Device {
     fs::path compile;
     // These must have come free before the device is used.
     std::vector<fs::path> orphans;
+    // This runner's own jobs line up in these first. For a CPU they are one queue.
+    std::shared_ptr<JobQueue> run_queue;
+    std::shared_ptr<JobQueue> compile_queue;
+  };
+
+  // The right to use the device, for as long as this lives.
+  struct Lease {
+    JobQueue::Turn turn;
+    // Pass it on to the commands.
+    Descriptor lock;
   };
 
   // Ends a turn when it is destroyed.
@@ -44,8 +57,13 @@ class Device {
   // What $TUNER_DEVICE holds: the id, less the "kind:" that tells it from another kind's.
   std::string RuntimeId() const;
 
-  // Waits until the device can be used so. Pass the lock on to the commands.
-  absl::StatusOr<Descriptor> Lock(Use use, const Waiter& waiter) const;
+  // Waits until the device can be used so. An urgent job goes ahead of others that wait for the
+  // same.
+  absl::StatusOr<Lease> Lock(Use use, bool urgent, const Waiter& waiter) const;
+  // Grows whenever a build starts beside another.
+  uint64_t build_overlaps() const { return locks_.compile_queue->overlaps(); }
+  // For a worker to hold while it lives, so that no runner takes it for someone else's process.
+  absl::StatusOr<Descriptor> MarkWorker() const;
   // Waits until no other job for this device has a turn with the build `key`.
   absl::StatusOr<Turn> TakeTurn(const std::string& key, const Waiter& waiter) const;
 
@@ -66,8 +84,10 @@ struct DeviceOptions {
   // Empty is all accelerators, and the CPU as one device.
   std::vector<std::string> ids;
   Tolerance tolerance;
-  // For each accelerator. 0 goes by the host's cores.
+  // For each accelerator. 0 goes by `build_jobs`.
   uint32_t jobs_per_device = 0;
+  // Builds and prepare steps in flight. 0 goes by the host's cores and memory.
+  uint32_t build_jobs = 0;
 };
 
 class Devices {
@@ -80,13 +100,14 @@ class Devices {
   std::vector<v1::Device> Describe() const;
   // kInvalidArgument lists the ids.
   absl::StatusOr<const Device*> Find(const std::string& id) const;
-  // Whether others like it measure at the same time, so that another copy of a build is worth
-  // making.
-  bool SideBySide(const Device& device) const;
+  // How many like it measure at the same time, and so how many copies of a build are worth making.
+  size_t SideBySide(const Device& device) const;
 
  private:
   explicit Devices(DeviceOptions options) : options_(std::move(options)) {}
   absl::Status AddAccelerators(std::vector<Accelerator> accelerators);
+  void AddCpu(v1::Device description, const fs::path& lock, std::vector<fs::path> orphans,
+              uint32_t builds);
   absl::Status AddSlots(const fs::path& lock_dir, const std::vector<std::string>& slots);
 
   const DeviceOptions options_;

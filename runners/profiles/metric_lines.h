@@ -24,6 +24,7 @@ class MetricLines {
 
   // Of several lines with one name the largest counts, and NaN is larger than all.
   void Read(const Lines& lines);
+  void Clear() { metrics_.clear(); }
 
   // Why the metrics so far break a limit, if they do. One that is not finite breaks any.
   std::optional<std::string> BrokenLimit() const;

@@ -41,6 +41,8 @@ std::optional<Judgement> JudgeAnyStep(const StepReport& report, v1::Outcome if_t
     return ByLine(v1::OUTCOME_HOST_FAULT, report,
                   fmt::format("{}; {}", *report.missing_cann_line, kMissingCannAdvice));
   }
+  if (report.ending.kind == Kind::kWorkerNeverStarted)
+    return ByEnding(v1::OUTCOME_HOST_FAULT, report);
   if (report.rule) return ByLine(report.rule->outcome, report, report.rule->line);
   if (report.setup_failed) {
     Judgement judgement = ByEnding(v1::OUTCOME_HOST_FAULT, report);
@@ -93,7 +95,8 @@ Judgement JudgePrepare(const StepReport& report) {
 
 Judgement JudgeCheck(const StepReport& report) {
   if (const auto judgement = JudgeAnyRun(report)) return *judgement;
-  if (report.ending.Signal() != 0) return ByEnding(v1::OUTCOME_RUN_FAILED, report);
+  if (report.ending.Signal() != 0 || !report.ending.ByItself())
+    return ByEnding(v1::OUTCOME_RUN_FAILED, report);
   if (!report.ending.Succeeded()) return ByEnding(v1::OUTCOME_WRONG_RESULT, report);
   return report.missed_pass_pattern ? ByMissedPattern(report) : Judgement{};
 }

@@ -158,16 +158,18 @@ std::string ShellQuoted(const std::string& text) {
   return fmt::format("'{}'", absl::StrReplaceAll(text, {{"'", R"('\'')"}}));
 }
 
+}  // namespace
+
 // The setup line shares the command's shell, so that its variables last. It may end that shell in
 // any way, so the sign of its success is a file made after it.
-std::string Script(const StepRequest& request, const fs::path& setup_done) {
-  if (request.job.setup().empty()) return request.step.command();
-  return fmt::format("eval {}; case $? in 0) : >{} ;; *) exit ;; esac\n{}",
-                     ShellQuoted(request.job.setup()), ShellQuoted(setup_done),
-                     request.step.command());
+std::vector<std::string> ShellArguments(const std::string& setup, const std::string& command,
+                                        const fs::path& setup_done) {
+  // Started over SSH, bash would otherwise read ~/.bashrc.
+  return {"bash", "--norc", "-c",
+          setup.empty() ? command
+                        : fmt::format("eval {}; case $? in 0) : >{} ;; *) exit ;; esac\n{}",
+                                      ShellQuoted(setup), ShellQuoted(setup_done), command)};
 }
-
-}  // namespace
 
 absl::StatusOr<StepReport> RunStep(const StepRequest& request) {
   CappedLog log;
@@ -180,13 +182,14 @@ absl::StatusOr<StepReport> RunStep(const StepRequest& request) {
   LineSplitter err(on_lines);
 
   const fs::path setup_done = request.scratch / (request.name + "-setup-done");
-  // Started over SSH, bash would otherwise read ~/.bashrc.
-  Command command{.arguments = {"bash", "--norc", "-c", Script(request, setup_done)},
-                  .environment = request.environment,
-                  .directory = request.workspace,
-                  .timeout = std::chrono::duration<double>(request.step.timeout_seconds()),
-                  .locks = request.locks,
-                  .should_stop = request.should_stop};
+  const std::string& asked = request.step.request();
+  Command command{
+      .arguments = ShellArguments(request.job.setup(), request.step.command(), setup_done),
+      .environment = request.environment,
+      .directory = request.workspace,
+      .timeout = std::chrono::duration<double>(request.step.timeout_seconds()),
+      .locks = request.locks,
+      .should_stop = request.should_stop};
   command.environment["PWD"] = request.workspace;
   command.on_output = [&](Stream stream, std::string_view bytes) {
     log.Add(bytes);
@@ -195,13 +198,15 @@ absl::StatusOr<StepReport> RunStep(const StepRequest& request) {
   };
 
   StepReport report;
-  ASSIGN_OR_RETURN(report.ending, RunCommand(command));
+  ASSIGN_OR_RETURN(report.ending,
+                   asked.empty() ? RunCommand(command) : request.worker->Ask(asked, command));
   out.Finish(!report.ending.ByItself());
   err.Finish(!report.ending.ByItself());
-  report.setup_failed = !request.job.setup().empty() && report.ending.ByItself() &&
+  report.setup_failed = asked.empty() && !request.job.setup().empty() && report.ending.ByItself() &&
                         access(setup_done.c_str(), F_OK) != 0;
   report.result.set_name(request.name);
-  report.result.set_command(request.step.command());
+  report.result.set_command(asked.empty() ? request.step.command()
+                                          : request.job.worker().step().command());
   report.result.set_output(log.Text());
   report.result.set_ending(Describe(report.ending, command.timeout));
   report.result.set_seconds(report.ending.seconds);

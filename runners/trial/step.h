@@ -8,6 +8,7 @@
 
 #include "common/process/command.h"
 #include "common/process/output.h"
+#include "runners/worker/workers.h"
 #include "tuner/v1/runner.pb.h"
 
 namespace tuner {
@@ -26,6 +27,8 @@ struct StepRequest {
   // A folder of the job's own.
   fs::path scratch;
   std::vector<int> locks;
+  // Takes a step that is a request. Required for one.
+  WorkerGroup::Lease* worker = nullptr;
   // The last three are optional.
   std::function<void(std::string_view)> on_output;
   std::function<void(const Lines&)> on_lines;
@@ -59,6 +62,15 @@ struct StepReport {
   // What best explains a failure: the first error, or else the last line. Empty on success.
   std::string telling_line;
 };
+
+// Whether the step has a command or a request.
+inline bool IsGiven(const v1::Step& step) {
+  return !step.command().empty() || !step.request().empty();
+}
+
+// Runs `command` after the `setup` line, and makes the file `setup_done` between them.
+std::vector<std::string> ShellArguments(const std::string& setup, const std::string& command,
+                                        const fs::path& setup_done);
 
 absl::StatusOr<StepReport> RunStep(const StepRequest& request);
 

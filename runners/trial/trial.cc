@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "common/files/install_folders.h"
+#include <fcntl.h>
 #include "common/rpc/rpc.h"
 #include "common/text/text.h"
 #include "runners/profiles/metric_lines.h"
 #include "runners/profiles/profile_reader.h"
+#include "runners/trial/environment.h"
 #include "runners/trial/judge.h"
 #include "runners/trial/step.h"
 #include "runners/trial/validate.h"
@@ -22,10 +23,9 @@ using Clock = std::chrono::steady_clock;
 
 // Time for a command that prints all its samples at its end to exit by itself.
 constexpr auto kTooSlowGrace = std::chrono::milliseconds(300);
+constexpr std::string_view kTimerMark = "tuner.timer=";
 // Keeps the list of profiler files well within a message.
 constexpr size_t kMaxProfileListBytes = 1 << 20;
-
-bool IsGiven(const v1::Step& step) { return !step.command().empty(); }
 
 std::string BuildKey(const v1::Job& job, const JobSource& source, const Device& device) {
   Hasher hasher;
@@ -39,16 +39,6 @@ std::string BuildKey(const v1::Job& job, const JobSource& source, const Device& 
   // The rules decide whether a build counts as failed.
   for (const auto& rule : job.outcome_rules()) hasher.AddField(rule.SerializeAsString());
   return hasher.Finish();
-}
-
-// What a runner that was itself started by a trial would otherwise pass on.
-Environment CleanEnvironment() {
-  Environment environment = InheritedEnvironment();
-  for (const char* name : {"TUNER_DEVICE", "TUNER_OUTPUT", "TUNER_CACHE", "TUNER_CASE_FILE",
-                           "TUNER_CASE_INDEX", "OLDPWD"}) {
-    environment.erase(name);
-  }
-  return environment;
 }
 
 // Says when a measure command has shown itself too slow and has had its chance to finish.
@@ -106,6 +96,9 @@ class TrialRun {
   }
 
  private:
+  // Runs under the device's lock.
+  using Steps = std::function<absl::Status(const Descriptor&)>;
+
   bool Passing() const { return result_.outcome() == v1::OUTCOME_OK; }
 
   void Record(const Judgement& judgement) {
@@ -121,39 +114,42 @@ class TrialRun {
 
   absl::Status RunSteps() {
     ASSIGN_OR_RETURN(scratch_, host_.folder.ClaimScratch());
+    ASSIGN_OR_RETURN(build_cache_, ClaimBuildCache(job_, host_, run_environment_));
+    if (job_.has_worker()) {
+      ASSIGN_OR_RETURN(workers_, FindWorkers(job_, device_, host_, waiter_));
+      workers_->WarmUp(device_);
+    }
     RETURN_IF_ERROR(IsGiven(job_.build().step()) ? FindOrMakeBuild() : CopySource());
     if (!Passing()) return absl::OkStatus();
     RETURN_IF_ERROR(MakeRunEnvironment());
     if (IsGiven(job_.prepare())) RETURN_IF_ERROR(Prepare());
     if (!Passing()) return absl::OkStatus();
-    RETURN_IF_ERROR(CheckAndMeasure());
-    // A check that was kept for leaders has not had its say.
-    if (result_.checked() || !IsGiven(job_.check().step())) FailFor(metric_lines_.Unreported());
+    RETURN_IF_ERROR(RunOnDevice());
     metric_lines_.AddTo(result_);
     if (job_.measure().keep_profile_bytes() > 0) SendProfileFiles();
     return absl::OkStatus();
   }
 
-  absl::Status TakeWorkspace(const std::string& key, Workspace::IfBusy if_busy) {
-    ASSIGN_OR_RETURN(workspace_, Workspace::Take(host_.folder, host_.blobs, key, if_busy, waiter_));
+  absl::Status TakeWorkspace(const std::string& key, size_t most_copies) {
+    ASSIGN_OR_RETURN(workspace_,
+                     Workspace::Take(host_.folder, host_.blobs, key, most_copies, waiter_));
     return absl::OkStatus();
   }
 
   // Jobs with any edits share the copies of a tree, since only the edited files then change.
   absl::Status CopySource() {
-    RETURN_IF_ERROR(TakeWorkspace(job_.tree_hash(), Workspace::IfBusy::kMakeAnother));
+    RETURN_IF_ERROR(TakeWorkspace(job_.tree_hash(), SIZE_MAX));
     return workspace_->CopySource(source_);
   }
 
   absl::Status FindOrMakeBuild() {
     const std::string key = BuildKey(job_, source_, device_);
-    // Jobs for one accelerator take it in turn anyway, so a second copy would gain them nothing.
-    if (device_.is_accelerator()) {
+    // Jobs for one device take it in turn anyway, so a second copy would gain them nothing.
+    const size_t most_copies = host_.devices.SideBySide(device_);
+    if (most_copies > 1) {
       ASSIGN_OR_RETURN(turn_, device_.TakeTurn(key, waiter_));
     }
-    RETURN_IF_ERROR(TakeWorkspace(key, host_.devices.SideBySide(device_)
-                                           ? Workspace::IfBusy::kMakeAnother
-                                           : Workspace::IfBusy::kWait));
+    RETURN_IF_ERROR(TakeWorkspace(key, most_copies));
     const BuildFailure failure(host_.folder, key);
     // A cached failure has no workspace to keep.
     if (job_.build().ignore_cache() || job_.build().ignore_cached_failure() ||
@@ -173,14 +169,59 @@ class TrialRun {
         return absl::OkStatus();
       }
     }
-    return Build(failure);
+    return Compile([&](const Descriptor& lock) { return Build(failure, lock); });
   }
 
-  absl::Status Build(const BuildFailure& failure) {
+  // A build that passes its deadline beside others may only have lacked a core, so it gets another
+  // try alone.
+  absl::Status Compile(const Steps& steps) {
+    const v1::JobResult before = result_;
+    for (const Device::Use use : {Device::Use::kCompile, Device::Use::kCompileAlone}) {
+      const uint64_t overlaps = device_.build_overlaps();
+      ASSIGN_OR_RETURN(const Device::Lease lease, device_.Lock(use, job_.urgent(), waiter_));
+      Restart(before);
+      RETURN_IF_ERROR(steps(lease.lock));
+      if (result_.outcome() != v1::OUTCOME_BUILD_TIMEOUT || device_.build_overlaps() == overlaps)
+        break;
+    }
+    return absl::OkStatus();
+  }
+
+  // An earlier job may have spoilt the worker, so only a failure in a fresh one counts.
+  absl::Status WithWorker(WorkerGroup::Role role, const Steps& steps, const Descriptor& lock) {
+    if (workers_ == nullptr) return steps(lock);
+    WorkerGroup::Lease worker(*workers_, device_, role);
+    worker_ = &worker;
+    if (job_.fresh_worker() && role == WorkerGroup::Role::kDevice) worker.RequireFresh();
+    const v1::JobResult before = result_;
+    absl::Status status = steps(lock);
+    const auto failed = [&] {
+      return status.ok() && !Passing() && result_.outcome() != v1::OUTCOME_TOO_SLOW &&
+             !job_.expects_failure();
+    };
+    if (failed() && !worker.fresh()) {
+      worker.Discard();
+      Restart(before);
+      status = steps(lock);
+    }
+    // A crash may have left its device in any state.
+    const v1::Outcome outcome = result_.outcome();
+    if (failed() && outcome != v1::OUTCOME_WRONG_RESULT && outcome != v1::OUTCOME_BUILD_FAILED)
+      worker.Discard();
+    result_.set_worker_start_seconds(result_.worker_start_seconds() + worker.start_seconds());
+    worker_ = nullptr;
+    return status;
+  }
+
+  void Restart(const v1::JobResult& earlier) {
+    result_ = earlier;
+    metric_lines_.Clear();
+  }
+
+  absl::Status Build(const BuildFailure& failure, const Descriptor& lock) {
     // Copying disturbs a measurement too, so it is done under the lock.
-    ASSIGN_OR_RETURN(const Descriptor lock, device_.Lock(Device::Use::kCompile, waiter_));
     RETURN_IF_ERROR(workspace_->BeginBuild(source_));
-    Environment environment = CleanEnvironment();
+    Environment environment = run_environment_;
     for (const auto& [name, value] : job_.build().variables()) environment[name] = value;
     ASSIGN_OR_RETURN(const StepReport report,
                      Execute(Request("build", job_.build().step(), environment, lock)));
@@ -198,36 +239,44 @@ class TrialRun {
     RETURN_IF_ERROR(MakeFolders(cache));
     const fs::path case_file = scratch_->path() / "case.jsonl";
     RETURN_IF_ERROR(WriteNewFile(case_file, job_.case_file()));
-    run_environment_ = CleanEnvironment();
     for (const auto& [name, value] : job_.variables()) run_environment_[name] = value;
-    run_environment_["TUNER_DEVICE"] = device_.RuntimeId();
-    // CUDA then numbers the cards as nvidia-smi does.
-    if (device_.description().kind() == "gpu") run_environment_["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+    for (const auto& [name, value] : HostVariables(device_)) run_environment_[name] = value;
     run_environment_["TUNER_CACHE"] = cache;
-    run_environment_["TUNER_HARNESS"] = FindInstallFolders().share / "harness";
     run_environment_["TUNER_CASE_FILE"] = case_file;
     return absl::OkStatus();
   }
 
   absl::Status Prepare() {
-    ASSIGN_OR_RETURN(const Descriptor lock, device_.Lock(Device::Use::kCompile, waiter_));
-    ASSIGN_OR_RETURN(const StepRequest request, RunRequest("prepare", job_.prepare(), lock));
-    ASSIGN_OR_RETURN(const StepReport report, Execute(request));
-    Record(JudgePrepare(report));
-    return absl::OkStatus();
+    const Steps prepare = [this](const Descriptor& lock) {
+      ASSIGN_OR_RETURN(const StepRequest request, RunRequest("prepare", job_.prepare(), lock));
+      ASSIGN_OR_RETURN(const StepReport report, Execute(request));
+      Record(JudgePrepare(report));
+      return absl::OkStatus();
+    };
+    return Compile([&](const Descriptor& lock) {
+      return WithWorker(WorkerGroup::Role::kPrepare, prepare, lock);
+    });
   }
 
-  absl::Status CheckAndMeasure() {
+  absl::Status RunOnDevice() {
+    if (!IsGiven(job_.check().step()) && !IsGiven(job_.measure().step())) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const Device::Lease lease,
+                     device_.Lock(Device::Use::kRun, job_.urgent(), waiter_));
+    return WithWorker(WorkerGroup::Role::kDevice, std::bind_front(&TrialRun::CheckAndMeasure, this),
+                      lease.lock);
+  }
+
+  absl::Status CheckAndMeasure(const Descriptor& lock) {
     const bool checks = IsGiven(job_.check().step());
     const bool measures = IsGiven(job_.measure().step());
-    if (!checks && !measures) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const Descriptor lock, device_.Lock(Device::Use::kRun, waiter_));
     const bool checks_last = checks && measures && job_.check().only_below_us() > 0;
     if (checks && !checks_last) RETURN_IF_ERROR(Check(lock));
     if (measures && Passing()) RETURN_IF_ERROR(Measure(lock));
     if (checks_last && Passing() && result_.time_us() < job_.check().only_below_us()) {
-      return Check(lock);
+      RETURN_IF_ERROR(Check(lock));
     }
+    // A check that was kept for leaders has not had its say.
+    if (result_.checked() || !IsGiven(job_.check().step())) FailFor(metric_lines_.Unreported());
     return absl::OkStatus();
   }
 
@@ -257,6 +306,10 @@ class TrialRun {
     request.on_lines = [&](const Lines& lines) {
       reader->Read(lines);
       metric_lines_.Read(lines);
+      ForEachLineWith(kTimerMark, lines.text, [&](std::string_view line) {
+        if (line.starts_with(kTimerMark))
+          result_.set_timer(OneLine(line.substr(kTimerMark.size())));
+      });
     };
     request.should_stop = [&] { return client_.cancelled() || slowness.ShouldStop(); };
     ASSIGN_OR_RETURN(const StepReport report, Execute(request));
@@ -306,8 +359,11 @@ class TrialRun {
                         .workspace = workspace_->path(),
                         .scratch = scratch_->path(),
                         .locks = {device_lock.get(), workspace_->lock(), scratch_->lock()},
+                        .worker = worker_,
                         .should_stop = client_.cancelled};
-    if (cache_ != nullptr) request.locks.push_back(cache_->lock());
+    for (const Claim* cache : {cache_.get(), build_cache_.get()}) {
+      if (cache != nullptr) request.locks.push_back(cache->lock());
+    }
     if (job_.stream_output()) {
       request.on_output = [this](std::string_view bytes) {
         v1::JobEvent event;
@@ -322,9 +378,17 @@ class TrialRun {
   absl::StatusOr<StepRequest> RunRequest(const std::string& name, const v1::Step& step,
                                          const Descriptor& device_lock) const {
     const fs::path output = OutputFolder(name);
+    // A step may be run again.
+    RETURN_IF_ERROR(RemoveTree(AT_FDCWD, output));
     if (mkdir(output.c_str(), S_IRWXU) != 0) return SystemError(errno, output.native());
     StepRequest request = Request(name, step, run_environment_, device_lock);
     request.environment["TUNER_OUTPUT"] = output;
+    if (step.request().empty() || job_.setup().empty()) return request;
+    // The worker has the runner's variables as the setup line left them.
+    const Environment inherited = CleanEnvironment();
+    std::erase_if(request.environment, [&](const auto& variable) {
+      return inherited.contains(variable.first) && !job_.variables().contains(variable.first);
+    });
     return request;
   }
 
@@ -382,7 +446,11 @@ class TrialRun {
   // Outlasts the workspace, so that the next in turn finds that free.
   Device::Turn turn_;
   std::unique_ptr<Workspace> workspace_;
-  Environment run_environment_;
+  std::unique_ptr<Claim> build_cache_;
+  std::shared_ptr<WorkerGroup> workers_;
+  // While steps run that may be requests.
+  WorkerGroup::Lease* worker_ = nullptr;
+  Environment run_environment_ = CleanEnvironment();
   MetricLines metric_lines_{job_.check()};
   absl::Status wrong_device_;
   v1::JobResult result_;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "runners/devices/devices.h"
+#include "runners/worker/workers.h"
 #include "runners/workspace/blobs.h"
 #include "runners/workspace/work_folder.h"
 #include "tuner/v1/runner.pb.h"
@@ -15,6 +16,7 @@ struct Host {
   const Devices& devices;
   const WorkFolder& folder;
   Blobs& blobs;
+  Workers& workers;
 };
 
 // Whoever asked for the job. Both are called on the thread that runs it.

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "common/process/output.h"
 #include "common/text/text.h"
 #include "common/values/value.h"
 #include "runners/profiles/profiler_files.h"
+#include "runners/trial/step.h"
 
 namespace tuner {
 namespace {
@@ -26,7 +26,7 @@ absl::Status ValidateText(std::string_view field, const std::string& text, size_
 
 absl::Status ValidateStep(std::string_view name, const v1::Step& step) {
   const bool usable = std::isfinite(step.timeout_seconds()) && step.timeout_seconds() > 0;
-  if (!step.command().empty() && !usable) {
+  if (IsGiven(step) && !usable) {
     return BadInput("{}: timeout_seconds is {}, and must be finite and positive", name,
                     step.timeout_seconds());
   }
@@ -69,6 +69,13 @@ absl::Status ValidateJob(const v1::Job& job) {
   RETURN_IF_ERROR(ValidateStep("check", job.check().step()));
   RETURN_IF_ERROR(ValidateStep("measure", job.measure().step()));
   RETURN_IF_ERROR(ValidateVariables(job.build().variables()));
+  RETURN_IF_ERROR(ValidateStep("worker", job.worker().step()));
+  for (const v1::Step* step : {&job.prepare(), &job.check().step(), &job.measure().step()}) {
+    if (step->request().empty() || !job.worker().step().command().empty()) continue;
+    return BadInput("the request '{}' needs a worker", OneLine(step->request()));
+  }
+  if (!job.build().step().request().empty()) return BadInput("build: must be a command");
+  RETURN_IF_ERROR(ValidateVariables(job.worker().variables()));
   RETURN_IF_ERROR(ValidateVariables(job.variables()));
   RETURN_IF_ERROR(ValidatePattern("pass_pattern", job.check().pass_pattern()));
   RETURN_IF_ERROR(ValidatePattern("fail_pattern", job.check().fail_pattern()));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <thread>
 #include "runners/workspace/folders.h"
 
 namespace tuner {
@@ -53,15 +54,22 @@ absl::StatusOr<std::unique_ptr<Claim>> ClaimAny(const WorkFolder& folder,
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Take(const WorkFolder& folder, Blobs& blobs,
-                                                           const std::string& key, IfBusy if_busy,
+                                                           const std::string& key,
+                                                           size_t most_copies,
                                                            const Waiter& waiter) {
   std::unique_ptr<Claim> claim;
   while (claim == nullptr) {
     if (waiter.cancelled()) return absl::CancelledError("cancelled");
-    const std::vector<fs::path> places = PlacesFor(folder, key);
-    ASSIGN_OR_RETURN(claim, if_busy == IfBusy::kWait
-                                ? folder.WaitAndClaim(places.front(), "the same build", waiter)
-                                : ClaimAny(folder, places));
+    std::vector<fs::path> places = PlacesFor(folder, key);
+    if (most_copies == 1) {
+      ASSIGN_OR_RETURN(claim, folder.WaitAndClaim(places.front(), "the same build", waiter));
+      continue;
+    }
+    // Every copy can seem to be in use though one is free: the locks are tried one after another,
+    // and a process that another thread is starting holds all our descriptors for a moment.
+    if (places.size() > most_copies) places.pop_back();
+    ASSIGN_OR_RETURN(claim, ClaimAny(folder, places));
+    if (claim == nullptr) std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   return std::make_unique<Workspace>(folder, std::move(claim), blobs);
 }

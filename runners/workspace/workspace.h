@@ -21,12 +21,10 @@ namespace tuner {
 // been kept, it is removed.
 class Workspace {
  public:
-  // What to do when the workspace with the wanted key is in use.
-  enum class IfBusy { kWait, kMakeAnother };
-
-  // `key` is a hash of all that decides what the workspace holds.
+  // `key` is a hash of all that decides what the workspace holds. If `most_copies` of it are
+  // in use, it waits for one.
   static absl::StatusOr<std::unique_ptr<Workspace>> Take(const WorkFolder& folder, Blobs& blobs,
-                                                         const std::string& key, IfBusy if_busy,
+                                                         const std::string& key, size_t most_copies,
                                                          const Waiter& waiter);
 
   Workspace(const WorkFolder& folder, std::unique_ptr<Claim> claim, Blobs& blobs);

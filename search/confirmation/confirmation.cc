@@ -1,193 +1,249 @@
 #include "search/confirmation/confirmation.h"
 
 #include <algorithm>
-
+#include <cmath>
 #include "common/values/wire.h"
-#include "search/confirmation/rounds.h"
 
 namespace tuner {
 namespace {
 
-// A device that has slowed down makes every finalist look slow, so heats that no failure calls for
-// are limited: tightly for a lesser place, loosely while a newcomer might still come first.
-constexpr int kHeatsForAnyPlace = 2;
-constexpr int kHeatsForFirstPlace = 6;
-// A gain that noise hides is worth this many further sets of rounds.
+// A median needs three timings to survive one bad one.
+constexpr int kLeastTimings = 3;
+// One timing this much slower than the leader's is enough to lose, if the search agrees.
+constexpr double kClearLoss = 1.10;
+// A dropped finalist returns if it is ahead by so many standard errors.
+constexpr double kErrorsToReturn = 2.5;
+// A candidate that was left out enters if its time in the search beats the leader's by this share
+// and by the noise. A device that has slowed down makes all look so, hence the limit.
+constexpr double kLeastLeadToEnter = 0.05;
+constexpr int kMostLateEntries = 15;
+// A gain that noise hides is worth further sets of rounds, if it is this large and this likely.
 constexpr int kMostExtensions = 2;
-constexpr double kGainWorthProving = 1.02;
-
-// The benefit of the doubt for a finalist, short of believing one lucky round.
-double SecondFastest(std::vector<double> times_us) {
-  std::ranges::sort(times_us);
-  return times_us[std::min<size_t>(1, times_us.size() - 1)];
-}
+constexpr double kGainWorthProving = 0.02;
+constexpr double kErrorsWorthProving = 1.5;
+// The chance of a false gain in one look at one finalist. Three finalists and all looks together
+// stay under 1%; tests/search/confirmation_test.cc measures that.
+constexpr double kRiskOfOneLook = 0.0025;
+// The same for the test by ranks, which survives a few wild timings but needs more rounds.
+constexpr double kRankQuantile = 3.3;
+constexpr int kLeastTimingsForRanks = 10;
+constexpr double kSlowerWhenFresh = 1.25;
 
 }  // namespace
 
 Confirmation::Confirmation(std::vector<Candidate> candidates, Options options)
     : options_(std::move(options)), random_(options_.seed), candidate_count_(candidates.size()) {
   std::ranges::stable_sort(candidates, {}, &Candidate::time_us);
+  entrants_.reserve(candidate_count_ + 2);
   for (Candidate& candidate : candidates) {
     entrants_.push_back({std::move(candidate.configuration), candidate.time_us});
   }
   if (options_.baseline) {
-    baseline_ = entrants_.size();
-    entrants_.push_back({*options_.baseline});
+    baseline_ =
+        &entrants_.emplace_back(Entrant{.configuration = *options_.baseline, .entered = true});
   }
-  if (entrants_.empty()) return;
-  if (options_.has_reference) {
-    reference_ = entrants_.size();
-    entrants_.push_back({options_.baseline.value_or(entrants_.front().configuration)});
+  if (options_.has_reference && !entrants_.empty()) {
+    const Values in_build_of = options_.baseline.value_or(entrants_.front().configuration);
+    reference_ = &entrants_.emplace_back(Entrant{.configuration = in_build_of, .entered = true});
   }
-  Plan();
+  PlanRound();
+}
+
+int Confirmation::UsualRuns(const Options& options) {
+  const auto finalists = static_cast<int>(options.finalists);
+  return options.rounds + (options.times_all ? options.rounds : 2) * std::max(finalists - 1, 0) +
+         kLeastTimings * (options.baseline.has_value() + options.has_reference);
+}
+
+int Confirmation::RunsLeft() const {
+  return std::max<int>(turns_.size(), UsualRuns(options_) - runs_);
 }
 
 std::optional<Confirmation::Run> Confirmation::Next() const {
   if (turns_.empty()) return std::nullopt;
-  const auto& [entrant, round] = turns_.front();
-  return Run{entrants_[entrant].configuration, entrant == reference_, round};
+  const auto& [entrant, fresh] = turns_.front();
+  return Run{entrant->configuration, entrant == reference_, round_, entrant->times_us.empty(),
+             fresh || entrant->needs_fresh};
 }
 
 void Confirmation::Record(v1::Outcome outcome, double time_us, bool checked) {
-  const size_t index = turns_.front().entrant;
+  const Turn turn = turns_.front();
   turns_.pop_front();
-  Entrant& entrant = entrants_[index];
+  ++runs_;
+  Entrant& entrant = *turn.entrant;
   entrant.outcome = outcome;
   if (entrant.alive()) {
+    if (turn.fresh && !entrant.times_us.empty() &&
+        time_us > kSlowerWhenFresh * std::ranges::max(entrant.times_us)) {
+      entrant.needs_fresh = true;
+      entrant.times_us.clear();
+    }
     entrant.times_us.push_back(time_us);
     entrant.always_checked &= checked;
+    entrant.ran_fresh |= turn.fresh;
+  }
+  for (Entrant** role : {&leader_, &baseline_, &reference_}) {
+    if (*role != nullptr && !(*role)->alive()) *role = nullptr;
+  }
+  if (turns_.empty()) PlanRound();
+}
+
+void Confirmation::PlanRound() {
+  ++round_;
+  ChooseLeader();
+  EnterCandidates();
+  int most_of_rival = -1;
+  for (Entrant& rival : candidates()) {
+    if (!rival.alive() || &rival == leader_ || !StillContends(rival)) continue;
+    turns_.push_back({&rival});
+    most_of_rival = std::max(most_of_rival, rival.timings());
+  }
+  if (turns_.empty()) {
+    PlanFinal();
   } else {
-    std::erase_if(turns_, [&](const Turn& turn) { return turn.entrant == index; });
-    heat_had_failure_ |= index < candidate_count_;
+    if (leader_ != nullptr && leader_->timings() <= most_of_rival) turns_.push_back({leader_});
+    if (baseline_ != nullptr && baseline_->timings() < (options_.times_all ? options_.rounds : 2))
+      turns_.push_back({baseline_});
   }
-  if (turns_.empty()) Plan();
+  if (reference_ != nullptr && reference_->timings() < kLeastTimings)
+    turns_.push_back({reference_});
+  std::ranges::shuffle(turns_, random_);
 }
 
-void Confirmation::Plan() {
-  std::vector<size_t> field = Joiners();
-  std::vector<size_t> best = BestSoFar();
-  const bool best_sat_out = !best.empty() && entrants_[best.front()].last_heat != heat_;
-  if (heat_ == 0 || !field.empty() || (heat_had_failure_ && best_sat_out)) {
-    best.resize(std::min<size_t>(best.size(), 2));
-    field.insert(field.end(), best.begin(), best.end());
-    for (const std::optional<size_t> fixed : {baseline_, reference_}) {
-      if (Living(fixed) != nullptr) field.push_back(*fixed);
+// Among those that are still in the race. So the leader does not change by luck once it is alone.
+void Confirmation::ChooseLeader() {
+  const auto rank = [](const Entrant& one) { return std::pair(one.dropped, Median(one.times_us)); };
+  if (leader_ == nullptr) {
+    for (Entrant& one : candidates()) one.dropped = false;
+  }
+  for (Entrant& one : candidates()) {
+    if (!one.alive() || one.times_us.empty()) continue;
+    if (leader_ == nullptr || rank(one) < rank(*leader_)) leader_ = &one;
+  }
+}
+
+// The first finalists, one for each that fails, and those that the leader's rounds make look fast.
+void Confirmation::EnterCandidates() {
+  size_t in_race = std::ranges::count_if(candidates(), &Entrant::alive);
+  const double lead = std::max(kLeastLeadToEnter, 3 * Noise().deviation());
+  size_t late = 0;
+  for (Entrant& one : candidates()) {
+    if (one.entered) continue;
+    const bool fills_gap = in_race < (hurried_ && !options_.times_all ? 1 : options_.finalists);
+    const bool looks_faster = leader_ != nullptr && leader_->timings() > 1 &&
+                              one.search_time_us * (1 + lead) < Median(leader_->times_us);
+    if (!fills_gap && (!looks_faster || hurried_ || late == options_.finalists ||
+                       late_entries_ == kMostLateEntries))
+      return;
+    one.entered = true;
+    ++in_race;
+    if (fills_gap) continue;
+    ++late;
+    ++late_entries_;
+  }
+}
+
+bool Confirmation::StillContends(Entrant& rival) {
+  if (rival.timings() >= LeastRounds()) {
+    // It has had all its rounds. Only its median can still make it the leader.
+    return false;
+  }
+  if (rival.times_us.empty() || options_.times_all) return true;
+  const LogGain lead(leader_->times_us, rival.times_us, Noise());
+  if (rival.dropped) {
+    rival.dropped = lead.value <= options_.tolerance + kErrorsToReturn * lead.error;
+  } else if (rival.timings() == 1) {
+    rival.dropped = hurried_ || std::min(rival.times_us[0], rival.search_time_us) >
+                                    kClearLoss * Median(leader_->times_us);
+  } else {
+    rival.dropped = hurried_ || lead.ExpectedLoss() <= options_.tolerance;
+  }
+  return !rival.dropped;
+}
+
+void Confirmation::PlanFinal() {
+  int of_leader = LeastRounds() * (1 + extensions_);
+  int of_baseline = of_leader;
+  bool leader_wins = leader_ != nullptr;
+  if (leader_ != nullptr && baseline_ != nullptr && !baseline_->times_us.empty() &&
+      options_.baseline_may_win && !options_.times_all) {
+    const LogGain gain(baseline_->times_us, leader_->times_us, Noise());
+    leader_wins = LeadersGain().low > 1;
+    const bool promising =
+        gain.value > kGainWorthProving && gain.value > kErrorsWorthProving * gain.error;
+    if (leader_wins) {
+      of_baseline = kLeastTimings;
+    } else if (gain.value <= gain.error) {
+      // It shows no sign of being faster.
+      of_leader = kLeastTimings;
+    } else if (promising && !hurried_ && extensions_ < kMostExtensions &&
+               leader_->timings() >= of_leader && baseline_->timings() >= of_baseline) {
+      of_leader = of_baseline = LeastRounds() * (1 + ++extensions_);
     }
-    ++heat_;
-    heat_had_failure_ = false;
-    for (const size_t index : field) {
-      entrants_[index].last_heat = heat_;
-      entrants_[index].times_us.clear();
-    }
-    AddRounds();
-  } else if (extensions_ < kMostExtensions && IsTooCloseToCall()) {
-    ++extensions_;
-    AddRounds();
+  }
+  const Entrant* likely_winner = options_.times_all ? Winner() : leader_wins ? leader_ : baseline_;
+  for (const auto& [entrant, wanted] : {std::pair(leader_, of_leader), {baseline_, of_baseline}}) {
+    if (entrant == nullptr) continue;
+    // Its last run, so that a finalist that loses costs no worker.
+    const bool fresh = options_.has_worker && entrant == likely_winner && !entrant->ran_fresh &&
+                       entrant->timings() + 1 >= wanted;
+    if (fresh || entrant->timings() < wanted) turns_.push_back({entrant, fresh});
   }
 }
 
-// The candidates that have not run, yet belong among the finalists by what is now known.
-std::vector<size_t> Confirmation::Joiners() const {
-  struct Claim {
-    double time_us;
-    bool is_new;
-    size_t index;
-    auto operator<=>(const Claim&) const = default;
-  };
-  std::vector<Claim> claims;
-  for (size_t i = 0; i < candidate_count_; ++i) {
-    const Entrant& entrant = entrants_[i];
-    if (!entrant.alive()) continue;
-    const bool is_new = entrant.last_heat == 0;
-    claims.push_back(
-        {is_new ? entrant.search_time_us : SecondFastest(entrant.times_us), is_new, i});
+int Confirmation::LeastRounds() const { return hurried_ ? kLeastTimings : options_.rounds; }
+
+TimingNoise Confirmation::Noise() const {
+  TimingNoise noise;
+  for (const Entrant& one : entrants_) {
+    if (one.alive() && &one != reference_) noise.Add(one.times_us);
   }
-  std::ranges::sort(claims);
-  claims.resize(std::min(claims.size(), options_.finalists));
-  const bool leader_in_doubt = !claims.empty() && claims.front().is_new;
-  if (!heat_had_failure_ && heat_ >= (leader_in_doubt ? kHeatsForFirstPlace : kHeatsForAnyPlace)) {
-    return {};
-  }
-  std::vector<size_t> joiners;
-  for (const Claim& claim : claims) {
-    if (claim.is_new) joiners.push_back(claim.index);
-  }
-  return joiners;
+  return noise;
 }
 
-// The living candidates that have run, by the median of their last heat.
-std::vector<size_t> Confirmation::BestSoFar() const {
-  std::vector<size_t> best;
-  for (size_t i = 0; i < candidate_count_; ++i) {
-    if (entrants_[i].alive() && entrants_[i].last_heat > 0) best.push_back(i);
-  }
-  std::ranges::stable_sort(best, {}, [&](size_t i) { return Median(entrants_[i].times_us); });
-  return best;
+Ratio Confirmation::LeadersGain() const {
+  const std::vector<double>& before = baseline_->times_us;
+  const std::vector<double>& after = leader_->times_us;
+  const Ratio by_means = CompareMeans(before, after, Noise(), kRiskOfOneLook / (1 + extensions_));
+  if (by_means.low > 1 ||
+      std::min(baseline_->timings(), leader_->timings()) < kLeastTimingsForRanks)
+    return by_means;
+  const Ratio by_ranks = CompareRounds(before, after, kRankQuantile);
+  return by_ranks.low > 1 ? by_ranks : by_means;
 }
 
-std::optional<size_t> Confirmation::Challenger() const {
-  for (const size_t index : BestSoFar()) {
-    if (entrants_[index].last_heat == heat_) return index;
-  }
-  return std::nullopt;
-}
-
-bool Confirmation::IsTooCloseToCall() const {
-  const Entrant* baseline = Living(baseline_);
-  const Entrant* challenger = Living(Challenger());
-  if (baseline == nullptr || challenger == nullptr) return false;
-  const Ratio gain = CompareRounds(baseline->times_us, challenger->times_us);
-  return gain.low <= 1 && gain.value > kGainWorthProving;
-}
-
-void Confirmation::AddRounds() {
-  std::vector<size_t> field;
-  for (size_t i = 0; i < entrants_.size(); ++i) {
-    if (entrants_[i].alive() && entrants_[i].last_heat == heat_) field.push_back(i);
-  }
-  for (int i = 0; i < options_.rounds; ++i) {
-    ++round_;
-    std::ranges::shuffle(field, random_);
-    for (const size_t index : field) turns_.push_back({index, round_});
-  }
-}
-
-const Confirmation::Entrant* Confirmation::Living(std::optional<size_t> index) const {
-  return index && entrants_[*index].alive() ? &entrants_[*index] : nullptr;
+const Confirmation::Entrant* Confirmation::Winner() const {
+  if (baseline_ == nullptr || baseline_->times_us.empty() || !options_.baseline_may_win)
+    return leader_;
+  return leader_ != nullptr && LeadersGain().low > 1 ? leader_ : baseline_;
 }
 
 std::optional<v1::Verdict> Confirmation::Result() const {
-  const Entrant* baseline = Living(baseline_);
-  const Entrant* winner = Living(Challenger());
-  if (baseline != nullptr && options_.baseline_may_win &&
-      (winner == nullptr || CompareRounds(baseline->times_us, winner->times_us).low <= 1)) {
-    winner = baseline;
-  }
+  const Entrant* winner = Winner();
   if (winner == nullptr) return std::nullopt;
 
   v1::Verdict verdict;
   *verdict.mutable_winner() = ToWire(winner->configuration);
   verdict.set_time_us(Median(winner->times_us));
   verdict.set_verified(winner->always_checked);
-  if (baseline != nullptr) {
-    const Ratio gain =
-        winner == baseline ? Ratio() : CompareRounds(baseline->times_us, winner->times_us);
-    verdict.set_baseline_time_us(Median(baseline->times_us));
+  verdict.set_noise(Noise().deviation());
+  if (baseline_ != nullptr) {
+    const Ratio gain = winner == baseline_ ? Ratio() : LeadersGain();
+    verdict.set_baseline_time_us(Median(baseline_->times_us));
     verdict.mutable_speedup()->set_ratio(gain.value);
     verdict.mutable_speedup()->set_low(gain.low);
     verdict.mutable_speedup()->set_high(gain.high);
   }
-  if (const Entrant* reference = Living(reference_)) {
-    verdict.set_reference_time_us(Median(reference->times_us));
-  }
-  for (size_t i = 0; i < entrants_.size(); ++i) {
+  if (reference_ != nullptr) verdict.set_reference_time_us(Median(reference_->times_us));
+  const size_t reference_place = candidate_count_ + options_.baseline.has_value();
+  for (size_t i = 0; i < std::min(entrants_.size(), reference_place); ++i) {
     const Entrant& entrant = entrants_[i];
-    if (entrant.last_heat == 0 || i == reference_) continue;
+    if (!entrant.entered) continue;
     v1::Verdict::Finalist& finalist = *verdict.add_finalists();
     *finalist.mutable_configuration() = ToWire(entrant.configuration);
     finalist.mutable_round_times_us()->Add(entrant.times_us.begin(), entrant.times_us.end());
     finalist.set_outcome(entrant.outcome);
-    finalist.set_baseline(i == baseline_);
+    finalist.set_baseline(i == candidate_count_);
   }
   return verdict;
 }

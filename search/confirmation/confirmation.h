@@ -1,16 +1,18 @@
 // Picks the winner of a search from fresh, interleaved rounds, so that luck during the search
 // counts for nothing.
 //
-// The finalists, the baseline and the reference run a heat: several rounds, each in a shuffled
-// order. If a finalist fails, or all its rounds but one are slower than a candidate that was left
-// out, that candidate joins the two best so far in another heat. The last heat alone decides.
+// It is a race. Each round times, in a shuffled order, only those whose result can still change the
+// verdict. A finalist leaves when little is lost by not taking it. The leader then has to beat the
+// baseline in a test that allows for its being the best of several, and for repeated looks.
 #pragma once
 
 #include <deque>
 #include <optional>
 #include <vector>
 
+#include <span>
 #include "common/values/value.h"
+#include "search/confirmation/rounds.h"
 #include "search/statistics/random.h"
 #include "tuner/v1/trial.pb.h"
 
@@ -26,7 +28,14 @@ class Confirmation {
 
   struct Options {
     size_t finalists = 3;
+    // How often the winner is checked and timed.
     int rounds = 5;
+    // A smaller share of the time is not worth further rounds.
+    double tolerance = 0.01;
+    // Every candidate runs in every round, since its own time is wanted.
+    bool times_all = false;
+    // The winner must also run in a worker that has run nothing else.
+    bool has_worker = false;
     std::optional<Values> baseline;
     // False for a baseline that once failed a check: it is then only the yardstick.
     bool baseline_may_win = true;
@@ -38,17 +47,25 @@ class Confirmation {
     // For the reference, the configuration in whose build it runs.
     Values configuration;
     bool is_reference = false;
-    // From 1, over all heats.
+    // From 1.
     int round = 0;
+    bool is_first_of_entrant = false;
+    bool in_fresh_worker = false;
   };
 
   // `candidates` does not hold the baseline.
   Confirmation(std::vector<Candidate> candidates, Options options);
+  Confirmation(const Confirmation&) = delete;
 
   // The run to make now, or nothing once the confirmation is over.
   std::optional<Run> Next() const;
   // The result of that run. Any outcome but `ok` drops the entrant.
   void Record(v1::Outcome outcome, double time_us, bool checked);
+  // The time is up: from now on, only the runs without which there is no verdict.
+  void Hurry() { hurried_ = true; }
+  // About how many runs are still to come.
+  int RunsLeft() const;
+  static int UsualRuns(const Options& options);
 
   // Once it is over: the verdict without its id, key and date, or nothing if all failed.
   std::optional<v1::Verdict> Result() const;
@@ -57,41 +74,52 @@ class Confirmation {
   struct Entrant {
     Values configuration;
     double search_time_us = 0;
-    // Of the last heat that it ran in.
     std::vector<double> times_us;
-    // 0 if it never ran.
-    int last_heat = 0;
+    bool entered = false;
+    // It lost, and returns only if the leader turns out clearly slower.
+    bool dropped = false;
     v1::Outcome outcome = v1::OUTCOME_OK;
     bool always_checked = true;
+    bool ran_fresh = false;
+    // It was slower in a fresh worker, so only such runs count.
+    bool needs_fresh = false;
 
-    bool alive() const { return outcome == v1::OUTCOME_OK; }
+    bool alive() const { return entered && outcome == v1::OUTCOME_OK; }
+    int timings() const { return static_cast<int>(times_us.size()); }
   };
 
   struct Turn {
-    size_t entrant;
-    int round;
+    Entrant* entrant;
+    bool fresh = false;
   };
 
-  void Plan();
-  std::vector<size_t> Joiners() const;
-  std::vector<size_t> BestSoFar() const;
-  std::optional<size_t> Challenger() const;
-  bool IsTooCloseToCall() const;
-  void AddRounds();
-  const Entrant* Living(std::optional<size_t> index) const;
+  std::span<Entrant> candidates() { return std::span(entrants_).first(candidate_count_); }
+  void PlanRound();
+  void ChooseLeader();
+  void EnterCandidates();
+  bool StillContends(Entrant& rival);
+  // Adds the turns that the leader and the baseline need.
+  void PlanFinal();
+  TimingNoise Noise() const;
+  Ratio LeadersGain() const;
+  const Entrant* Winner() const;
+  int LeastRounds() const;
 
   Options options_;
   Random random_;
-  // The candidates, fastest first; then the baseline and the reference.
+  // The candidates, fastest first; then the baseline and the reference. It never grows.
   std::vector<Entrant> entrants_;
   size_t candidate_count_;
-  std::optional<size_t> baseline_;
-  std::optional<size_t> reference_;
+  // Null where there is none, or it has failed.
+  Entrant* leader_ = nullptr;
+  Entrant* baseline_ = nullptr;
+  Entrant* reference_ = nullptr;
   std::deque<Turn> turns_;
-  int heat_ = 0;
   int round_ = 0;
+  int runs_ = 0;
+  int late_entries_ = 0;
   int extensions_ = 0;
-  bool heat_had_failure_ = false;
+  bool hurried_ = false;
 };
 
 }  // namespace tuner

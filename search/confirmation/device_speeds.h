@@ -20,6 +20,7 @@ class DeviceSpeeds {
   void Add(const std::string& device, double time_us);
 
   bool Knows(const std::string& device) const { return times_us_.contains(device); }
+  bool empty() const { return times_us_.empty(); }
   bool several() const { return times_us_.size() > 1; }
   // The common configuration's usual time on a device that it Knows.
   double TimeOn(const std::string& device) const;

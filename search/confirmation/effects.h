@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/values/value.h"
+#include "tuner/v1/trial.pb.h"
 
 namespace tuner {
 
@@ -18,8 +19,10 @@ struct Timed {
 // A warning if eight or more configurations ran, and all within 5% or the noise of each other.
 std::optional<std::string> WarnIfAllAlike(const std::vector<Timed>& measured);
 
-// That warning, or else one for each parameter that was changed alone at least three times and
-// never made a difference.
+// That warning, or else one for each parameter that was changed alone at least three times,
+// through all of its values, and never made a difference.
 std::vector<std::string> WarnOfNoEffect(const std::vector<Timed>& measured);
+
+std::optional<std::string> WarnIfNoiseHidesGain(const v1::Verdict& verdict, double tolerance);
 
 }  // namespace tuner

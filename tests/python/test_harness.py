@@ -223,6 +223,17 @@ def test_the_cache_policy_is_stated_and_the_flush_is_not_timed(harness, option, 
     assert samples(output) == [time] * 30
 
 
+@pytest.mark.parametrize("host_us", ["100", "1500"])
+def test_a_slow_host_is_no_part_of_a_time(harness, host_us):
+    output = harness("measure --device cuda --cache warm", kind="cuda", STAND_IN_HOST_US=host_us)
+    assert samples(output) == [10] * 30
+
+
+def test_a_function_that_waits_for_the_device_is_timed_all_the_same(harness):
+    source = 'run = lambda x, y: (launch("add", 20), torch.npu.synchronize())'
+    assert samples(harness("measure", source)) == [20] * 30
+
+
 def test_what_ran_before_does_not_change_a_time(harness):
     """The check leaves the operands in the cache, as an earlier candidate would."""
     assert samples(harness("measure --check")) == samples(harness("measure"))

@@ -128,11 +128,14 @@ TEST_F(DaemonTest, NothingRunsBesideAMeasurementAndWaitersLearnWhoseItIs) {
 }
 
 TEST_F(DaemonTest, BuildsRunTogetherAndAMeasurementWaitsForThem) {
-  const auto first = client().Start(Holder("a", "build"));
-  const auto second = client().Start(Holder("b", "build"));
+  RunnerOptions options = Options();
+  options.build_jobs = 2;
+  const RunnerClient runner = StartRunner(options);
+  const auto first = runner.Start(Holder("a", "build"));
+  const auto second = runner.Start(Holder("b", "build"));
   AwaitNumber(Note("a"));
   AwaitNumber(Note("b"));
-  const auto check = client().Start(Holder("c"));
+  const auto check = runner.Start(Holder("c"));
   EXPECT_THAT(check->AwaitNotice(), HasSubstr("device 0"));
   EXPECT_FALSE(fs::exists(Note("c")));
   for (const char* name : {"a-go", "b-go", "c-go"}) MakeNote(name);

@@ -39,11 +39,12 @@ Confirmed Confirm(const std::vector<double>& search_times,
   return confirmed;
 }
 
-TEST(Confirmation, TakesOneHeatWhenTheSearchWasRight) {
+TEST(Confirmation, TimesAClearLoserOnce) {
   const Confirmed confirmed =
       Confirm({1, 2, 3, 4, 5}, [](int64_t x) { return x == 0 ? 9.0 : static_cast<double>(x); });
   EXPECT_EQ(confirmed.winner(), 1);
-  EXPECT_EQ(confirmed.runs, 20);
+  // The winner five times, the baseline three times, and two other finalists.
+  EXPECT_EQ(confirmed.runs, 10);
   EXPECT_EQ(confirmed.verdict->speedup().ratio(), 9);
 }
 
@@ -82,6 +83,52 @@ TEST(Confirmation, NoiseAloneRarelyUnseatsTheBaselineAndARealGainNearlyAlwaysDoe
   }
   EXPECT_LT(by_luck, 16);
   EXPECT_GT(by_merit, 380);
+}
+
+// As in a search: 40 configurations are timed once, and the luckiest become the finalists.
+Confirmed SearchAndConfirm(const std::function<double(int64_t)>& true_time, double deviation,
+                           std::mt19937& random) {
+  std::lognormal_distribution noise(0.0, deviation);
+  std::vector<double> times;
+  for (int x = 1; x <= 40; ++x) times.push_back(true_time(x) * noise(random));
+  return Confirm(times, [&](int64_t x) { return true_time(x) * noise(random); });
+}
+
+TEST(Confirmation, AtMostOneSearchInAHundredConfirmsAGainAmongEquals) {
+  std::mt19937 random(3);
+  for (const double deviation : {0.02, 0.05, 0.10}) {
+    int gains = 0;
+    for (int search = 0; search < 2000; ++search) {
+      gains += SearchAndConfirm([](int64_t) { return 100; }, deviation, random).winner() > 0;
+    }
+    RecordProperty(fmt::format("false_gains_at_{}", deviation), gains);
+    EXPECT_LE(gains, 20) << deviation;
+  }
+}
+
+TEST(Confirmation, ChoosesAmongTiedFinalistsInFewTimings) {
+  std::mt19937 random(4);
+  for (const double baseline_us : {100, 130}) {
+    for (const double deviation : {0.005, 0.01, 0.02}) {
+      int runs = 0;
+      for (int search = 0; search < 500; ++search) {
+        const auto true_time = [&](int64_t x) { return x == 0 ? baseline_us : 100; };
+        runs += SearchAndConfirm(true_time, deviation, random).runs;
+      }
+      RecordProperty(fmt::format("runs_at_{}_{}", baseline_us, deviation), runs);
+      EXPECT_LE(runs / 500.0, 14) << baseline_us << " " << deviation;
+    }
+  }
+}
+
+TEST(Confirmation, FindsTheBetterOfCloseFinalists) {
+  std::mt19937 random(6);
+  double loss = 0;
+  for (int search = 0; search < 500; ++search) {
+    const auto true_time = [](int64_t x) { return x == 0 ? 150 : 98 + 2 * x; };
+    loss += true_time(SearchAndConfirm(true_time, 0.02, random).winner()) / 100.0 - 1;
+  }
+  EXPECT_LT(loss / 500, 0.01);
 }
 
 TEST(CompareRounds, TheIntervalCoversTheTrueRatio) {

@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -90,6 +92,15 @@ class Workbench:
                 text += step(name, command, f"timeout_seconds: {timeout}")
         return self.write("config.pb", text + more)
 
+    def worker_study(self, hook="", more="", *, before="", timeout=120, **settings):
+        """A study whose steps go to toy_worker.py. `before` runs in the worker's shell."""
+        self.write("hook.py", textwrap.dedent(hook))
+        command = f"{before}\nexec {sys.executable} -S {ROOT}/tests/support/toy_worker.py"
+        steps = "".join(f"{name} {{ timeout_seconds: {timeout} }}" for name in ("check", "measure"))
+        return self.study(
+            f"{step('worker', command)}{steps}\n{more}", check=None, measure=None, **settings
+        )
+
     def noted(self, name):
         path = self.notes / name
         return path.read_text().splitlines() if path.exists() else []
@@ -104,7 +115,7 @@ class Workbench:
             errors="replace",
             timeout=PATIENCE_SECONDS,
         )
-        assert result.returncode == status, result.stdout + result.stderr
+        assert status in (None, result.returncode), result.stdout + result.stderr
         return result
 
     def start(self, *arguments, program=None):

@@ -94,8 +94,13 @@ void AddRunners(CLI::App& command, RunnerChoice& runners) {
       ->excludes(remote);
   command
       .add_option("--jobs-per-device", runners.local.jobs_per_device,
-                  "Jobs in flight on each local accelerator (default: 2 to 4, by the cores)")
+                  "Jobs in flight on each local accelerator (default: enough for --build-jobs)")
       ->check(Number(1, 64))
+      ->excludes(remote);
+  command
+      .add_option("--build-jobs", runners.local.build_jobs,
+                  "Local builds and prepare steps in flight (default: by the cores and the memory)")
+      ->check(Number(1, 256))
       ->excludes(remote);
 }
 

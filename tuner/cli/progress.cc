@@ -72,7 +72,6 @@ void Progress::OnNotice(const std::string& text) {
 void Progress::OnTrial(const CaseSearch& search, const v1::Trial& trial) {
   shown_ = &search;
   round_ = static_cast<int>(trial.round());
-  if (trial.purpose() == v1::PURPOSE_SEARCH) ++trials_this_run_;
   if (!live_) {
     PrintProgress(Printable(TrialLine(search, trial)) + "\n");
   } else if (trial.purpose() != v1::PURPOSE_SEARCH && trial.outcome() != v1::OUTCOME_OK) {
@@ -96,20 +95,6 @@ std::string Progress::TrialLine(const CaseSearch& search, const v1::Trial& trial
   return is_first ? line + "  | " + DescribeBest(search) : line;
 }
 
-std::optional<double> Progress::SecondsLeft() const {
-  const double elapsed =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  double trials_left = 0;
-  for (const CaseSearch* search : cases_) {
-    if (search->searching())
-      trials_left += std::max(0, search->most_trials() - search->ledger().spent());
-  }
-  if (trials_this_run_ == 0 || trials_left == 0) return std::nullopt;
-  const double by_trials = trials_left * elapsed / trials_this_run_;
-  return budget_.has_seconds() ? std::clamp(budget_.seconds() - elapsed, 0.0, by_trials)
-                               : by_trials;
-}
-
 std::string Progress::LiveLine() const {
   if (shown_ == nullptr) return "starting";
   int64_t done = 0;
@@ -121,11 +106,8 @@ std::string Progress::LiveLine() const {
     for (const auto& [outcome, count] : search->ledger().outcomes()) outcomes[outcome] += count;
   }
   std::vector<std::string> parts = {fmt::format("{}/{} trials", done, most), DescribeBest(*shown_)};
-  if (round_ > 0) {
-    parts.push_back(fmt::format("confirming, round {}", round_));
-  } else if (const std::optional<double> left = SecondsLeft()) {
-    parts.push_back(FormatDuration(*left) + " left");
-  }
+  if (round_ > 0) parts.push_back(fmt::format("confirming, round {}", round_));
+  if (seconds_left_) parts.push_back(FormatDuration(*seconds_left_) + " left");
   if (std::string failures = DescribeFailures(outcomes); !failures.empty()) {
     parts.push_back(std::move(failures));
   }

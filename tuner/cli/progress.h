@@ -1,7 +1,6 @@
 // A search's progress on stderr: one live line on a terminal, and a line per trial in a pipe.
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,23 +18,24 @@ class Progress : public SearchObserver {
   void OnCase(const CaseSearch& search) override { cases_.push_back(&search); }
   void OnTrial(const CaseSearch& search, const v1::Trial& trial) override;
   void OnNotice(const std::string& text) override;
-  void OnTick() override { Redraw(); }
+  void OnTick(std::optional<double> seconds_left) override {
+    seconds_left_ = seconds_left;
+    Redraw();
+  }
 
  private:
   std::string TrialLine(const CaseSearch& search, const v1::Trial& trial) const;
   std::string LiveLine() const;
-  std::optional<double> SecondsLeft() const;
   void Redraw();
   void Wipe() const;
 
   v1::Budget budget_;
   bool live_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::optional<double> seconds_left_;
   std::vector<const CaseSearch*> cases_;
   // The case of the newest trial, whose best is shown.
   const CaseSearch* shown_ = nullptr;
   int round_ = 0;
-  int trials_this_run_ = 0;
 };
 
 // "2 build_failed, 1 wrong_result", or empty if all are `ok`.

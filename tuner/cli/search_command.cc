@@ -1,3 +1,4 @@
+#include <absl/strings/str_join.h>
 #include "common/records/outcome.h"
 #include "common/text/text.h"
 #include "common/values/pairs.h"
@@ -112,6 +113,28 @@ Json CaseJson(const CaseSummary& one, const absl::Status& ending) {
   return json;
 }
 
+Json SecondsJson(const TimeSplit& time) {
+  const auto [start_up, building, checking, timing, thinking, confirming, other] = time;
+  return {{"total", start_up + building + checking + timing + thinking + confirming + other},
+          {"start_up", start_up},
+          {"building", building},
+          {"checking", checking},
+          {"timing", timing},
+          {"thinking", thinking},
+          {"confirming", confirming},
+          {"other", other}};
+}
+
+void PrintSeconds(const Json& seconds) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : seconds.items()) {
+    if (name != "total")
+      parts.push_back(
+          fmt::format("{} {:.1f}", name == "start_up" ? "start-up" : name, value.get<double>()));
+  }
+  fmt::print("took {:.1f} s: {}\n", seconds["total"].get<double>(), absl::StrJoin(parts, ", "));
+}
+
 }  // namespace
 
 absl::Status SearchCommand(const CommonArguments& common, const SearchRequest& arguments) {
@@ -123,7 +146,8 @@ absl::Status SearchCommand(const CommonArguments& common, const SearchRequest& a
     json["cases"].push_back(CaseJson(one, summary.ending));
     if (!common.json) PrintCase(*study, one, summary.ending);
   }
-  if (common.json) PrintJson(json);
+  json["seconds"] = SecondsJson(summary.time);
+  common.json ? PrintJson(json) : PrintSeconds(json["seconds"]);
   return summary.ending;
 }
 

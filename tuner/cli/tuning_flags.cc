@@ -49,13 +49,15 @@ void AddSearch(CommandTable& table) {
       ->check(Number(1));
   command.add_option("--seed", arguments.seed, "Default: the study's, or 0")
       ->check(Number(0, 1e19));
-  command.add_option("--seconds", arguments.seconds, "Stop proposing after this much wall time")
+  command
+      .add_option("--seconds", arguments.seconds,
+                  "End after about this much wall time, confirmation included")
       ->check(Number(1e-3));
   command.add_option("--target-us", arguments.target_time_us, "Stop once a time is this low")
       ->check(Number(1e-6, 1e15));
   command
       .add_option("--without-gain", arguments.trials_without_gain,
-                  "Stop after this many trials in a row find no new best")
+                  "Stop after this many trials in a row gain less than 1%")
       ->check(Number(1));
   AddCases(command, arguments.cases);
   AddRepeatable(command, "--retry", arguments.retry, "OUTCOME",

@@ -13,63 +13,70 @@
 #include <thread>
 
 namespace tuner {
+namespace {
 
 namespace asio = boost::asio;
 
-struct EventLoop::State {
-  void StopIfDone() {
-    if (finishing && workers.empty()) context.stop();
+class AsioLoop final : public EventLoop {
+ public:
+  Seconds Now() const override { return std::chrono::steady_clock::now() - made_; }
+
+  void Post(Action action) override { asio::post(context_, std::move(action)); }
+
+  void After(Seconds delay, Action action) override {
+    auto timer = std::make_shared<asio::steady_timer>(
+        context_, std::chrono::duration_cast<asio::steady_timer::duration>(delay));
+    timer->async_wait([timer, action = std::move(action)](boost::system::error_code error) {
+      if (!error) action();
+    });
   }
 
-  asio::io_context context;
-  asio::signal_set signals{context};
-  std::list<std::jthread> workers;
-  bool finishing = false;
+  void InBackground(std::function<Action()> work) override {
+    const auto thread = threads_.emplace(threads_.end());
+    *thread = std::jthread([this, thread, work = std::move(work)] {
+      Post([this, thread, then = work()] {
+        threads_.erase(thread);
+        then();
+        StopIfDone();
+      });
+    });
+  }
+
+  void OnInterrupt(Action action) override {
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+      // Under nohup, a closed terminal must not end the search.
+      if (number == SIGHUP && std::signal(SIGHUP, SIG_IGN) == SIG_IGN) continue;
+      signals_.add(number);
+    }
+    signals_.async_wait([action = std::move(action)](boost::system::error_code error, int) {
+      if (!error) action();
+    });
+  }
+
+  void Run() override {
+    const auto keep_running = asio::make_work_guard(context_);
+    context_.run();
+  }
+
+  void Finish() override {
+    finishing_ = true;
+    StopIfDone();
+  }
+
+ private:
+  void StopIfDone() {
+    if (finishing_ && threads_.empty()) context_.stop();
+  }
+
+  const std::chrono::steady_clock::time_point made_ = std::chrono::steady_clock::now();
+  asio::io_context context_;
+  asio::signal_set signals_{context_};
+  std::list<std::jthread> threads_;
+  bool finishing_ = false;
 };
 
-EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
-EventLoop::~EventLoop() = default;
+}  // namespace
 
-void EventLoop::Post(Action action) { asio::post(state_->context, std::move(action)); }
-
-void EventLoop::After(std::chrono::duration<double> delay, Action action) {
-  auto timer = std::make_shared<asio::steady_timer>(
-      state_->context, std::chrono::duration_cast<asio::steady_timer::duration>(delay));
-  timer->async_wait([timer, action = std::move(action)](boost::system::error_code error) {
-    if (!error) action();
-  });
-}
-
-void EventLoop::InBackground(std::function<Action()> work) {
-  const auto worker = state_->workers.emplace(state_->workers.end());
-  *worker = std::jthread([this, worker, work = std::move(work)] {
-    Post([this, worker, then = work()] {
-      state_->workers.erase(worker);
-      then();
-      state_->StopIfDone();
-    });
-  });
-}
-
-void EventLoop::OnInterrupt(Action action) {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // Under nohup, a closed terminal must not end the search.
-    if (number == SIGHUP && std::signal(SIGHUP, SIG_IGN) == SIG_IGN) continue;
-    state_->signals.add(number);
-  }
-  state_->signals.async_wait([action = std::move(action)](boost::system::error_code error, int) {
-    if (!error) action();
-  });
-}
-
-void EventLoop::Run() {
-  const auto keep_running = asio::make_work_guard(state_->context);
-  state_->context.run();
-}
-
-void EventLoop::Finish() {
-  state_->finishing = true;
-  state_->StopIfDone();
-}
+std::unique_ptr<EventLoop> EventLoop::Create() { return std::make_unique<AsioLoop>(); }
 
 }  // namespace tuner

@@ -12,23 +12,24 @@ class EventLoop {
  public:
   using Action = std::function<void()>;
 
-  EventLoop();
-  ~EventLoop();
+  using Seconds = std::chrono::duration<double>;
 
-  void Post(Action action);
-  void After(std::chrono::duration<double> delay, Action action);
+  // With threads and the system's clock.
+  static std::unique_ptr<EventLoop> Create();
+  virtual ~EventLoop() = default;
+
+  // Since the loop was made.
+  virtual Seconds Now() const = 0;
+  virtual void Post(Action action) = 0;
+  virtual void After(Seconds delay, Action action) = 0;
   // Runs `work` on a thread of its own, and then the action that it returns on the loop.
-  void InBackground(std::function<Action()> work);
+  virtual void InBackground(std::function<Action()> work) = 0;
   // For SIGINT, SIGTERM and SIGHUP.
-  void OnInterrupt(Action action);
+  virtual void OnInterrupt(Action action) = 0;
 
   // Returns after Finish, once no background work is left. Timers that are not yet due never fire.
-  void Run();
-  void Finish();
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
+  virtual void Run() = 0;
+  virtual void Finish() = 0;
 };
 
 }  // namespace tuner

@@ -16,8 +16,13 @@ constexpr Seconds kShortestPause(0.5);
 constexpr Seconds kLongestPause(30);
 // Asking again runs the drivers' tools.
 constexpr Seconds kPauseWithoutDevice(5);
-constexpr uint32_t kMostJobsAtOnce = 64;
-constexpr Seconds kLookInterval(20);
+constexpr uint32_t kMostJobsAtOnce = 300;
+// Each job in flight was chosen without the others' results. Only builds make many worth that.
+constexpr uint32_t kMostJobsWithoutBuilds = 4;
+// Looking runs the drivers' tools, which may take this share of the time.
+constexpr double kShareOfLooking = 0.05;
+constexpr Seconds kShortestLookInterval(1);
+constexpr Seconds kLongestLookInterval(20);
 constexpr Seconds kSlurmInterval(2);
 
 Seconds Longer(Seconds pause) { return std::clamp(2 * pause, 4 * kShortestPause, kLongestPause); }
@@ -43,7 +48,7 @@ void Fleet::Start() {
 
 void Fleet::Welcome(Member& member) {
   Join(member);
-  LookAgain(member);
+  LookNowAndThen(member);
 }
 
 RunnerClient::EventSink Fleet::NoticeSink() {
@@ -98,6 +103,12 @@ bool Fleet::AdmitDevices(Member& member, const Greeting& greeting) {
     device.runner = member.client;
     device.description = description;
     device.toolchain = greeting.toolchain;
+    device.free_at = loop_.Now();
+    const bool builds = study_.settings.has_build() || study_.settings.has_prepare();
+    const uint32_t most = builds                        ? kMostJobsAtOnce
+                          : description.kind() == "cpu" ? 1
+                                                        : kMostJobsWithoutBuilds;
+    device.room = std::clamp(description.jobs_at_once(), 1U, most);
     const absl::Status status = listener_.OnDevice(device);
     device.usable = status.ok();
     if (status.ok()) {
@@ -113,22 +124,68 @@ bool Fleet::AdmitDevices(Member& member, const Greeting& greeting) {
   return true;
 }
 
-// Finds chips that others have let go of, and tells a runner without work that it is still wanted.
-void Fleet::LookAgain(Member& member) {
+// Finds chips that others have taken or let go of, and tells a runner without work that it is still
+// wanted.
+void Fleet::LookNowAndThen(Member& member) {
   if (cancelled_) return;
-  const auto later = [this, &member] {
-    loop_.After(kLookInterval, [this, &member] { LookAgain(member); });
-  };
-  if (member.state != Member::kReady) return later();
-  loop_.InBackground([this, &member, later, &runner = *member.client] {
-    return [this, &member, later, reply = runner.Describe()] {
-      later();
-      if (!reply.ok() || member.state != Member::kReady || cancelled_) return;
-      const Offer offer =
-          ChooseDevices(member.client->name(), *reply, study_.settings.device_kind());
-      if (AdmitDevices(member, {offer, member.toolchain})) listener_.OnChange();
+  loop_.After(std::clamp(member.look_interval, kShortestLookInterval, kLongestLookInterval),
+              [this, &member] {
+                if (member.state != Member::kReady) return LookNowAndThen(member);
+                Look(member, [this, &member] { LookNowAndThen(member); });
+              });
+}
+
+void Fleet::Look(Member& member, EventLoop::Action then) {
+  if (cancelled_) return;
+  loop_.InBackground(
+      [this, &member, then = std::move(then), asked = loop_.Now(), &runner = *member.client] {
+        return [this, &member, then, asked, reply = runner.Describe()] {
+          member.look_interval = (loop_.Now() - asked) / kShareOfLooking;
+          then();
+          if (cancelled_) return;
+          if (reply.ok() && member.state == Member::kReady) {
+            ReleaseTakenDevices(member, *reply, asked);
+            const Offer offer =
+                ChooseDevices(member.client->name(), *reply, study_.settings.device_kind());
+            if (cancelled_ || !AdmitDevices(member, {offer, member.toolchain})) return;
+          }
+          listener_.OnChange();
+        };
+      });
+}
+
+void Fleet::LookNow() {
+  for (Member& member : members_) {
+    const auto is_its_accelerator = [&](const Device& one) {
+      return one.runner == member.client && one.usable && one.description.kind() != "cpu";
     };
-  });
+    if (std::ranges::none_of(devices_, is_its_accelerator)) continue;
+    ++member.urgent_looks;
+    Look(member, [&member] { --member.urgent_looks; });
+  }
+}
+
+bool Fleet::looking() const {
+  return std::ranges::any_of(members_, [](const Member& one) { return one.urgent_looks > 0; });
+}
+
+void Fleet::ReleaseTakenDevices(Member& member, const v1::DescribeReply& reply, Seconds asked) {
+  for (Device& device : devices_) {
+    const auto now = std::ranges::find(reply.devices(), device.description.id(), &v1::Device::id);
+    if (device.runner != member.client || !device.usable || now == reply.devices().end()) continue;
+    if (!now->busy() || now->unusable_reason().empty()) {
+      device.free_at = std::max(device.free_at, asked);
+      continue;
+    }
+    member.trouble = fmt::format(
+        "someone else has taken device {} of runner {}, so its last timings are made again: {}",
+        now->id(), member.client->name(), now->unusable_reason());
+    listener_.OnNotice(member.trouble);
+    device.usable = false;
+    listener_.OnDeviceTaken(device);
+    listener_.OnDeviceLost(device);
+    GiveUpIfNoneLeft();
+  }
 }
 
 void Fleet::PollSlurm() {
@@ -212,7 +269,7 @@ void Fleet::GiveUpIfNoneLeft() {
   if (cancelled_ || can_work || any(Member::kJoining)) return;
   if (expects_runners_) return stalled_since_.reset();
   const bool may_return = any(Member::kResting) || any(Member::kReady);
-  const auto now = std::chrono::steady_clock::now();
+  const auto now = loop_.Now();
   // Slurm takes a moment to tell that a lost runner's job has ended.
   const Seconds wait = slurm_ != nullptr ? std::max(wait_, kLongestPause) : wait_;
   if (may_return && !stalled_since_) {
@@ -230,24 +287,30 @@ void Fleet::GiveUpIfNoneLeft() {
 
 std::vector<Fleet::Device*> Fleet::IdleDevices() {
   std::vector<Device*> idle;
-  for (uint32_t load = 0; load < kMostJobsAtOnce && !cancelled_; ++load) {
+  uint32_t most = 0;
+  for (const Device& device : devices_) most = std::max(most, device.room);
+  for (uint32_t load = 0; load < most && !cancelled_; ++load) {
     for (Device& device : devices_) {
-      const uint32_t room = std::max(device.description.jobs_at_once(), 1U);
-      if (device.usable && !device.resting && device.jobs <= load && load < room)
+      if (device.usable && !device.resting && device.jobs <= load && load < device.room)
         idle.push_back(&device);
     }
   }
   return idle;
 }
 
-void Fleet::Run(Device& device, Work work, std::function<void(JobReport)> done) {
+void Fleet::Run(Device& device, Work work, const std::stop_token& stop,
+                std::function<void(std::optional<JobReport>)> done) {
   ++device.jobs;
   work.job.set_device_id(device.description.id());
   Member& member = MemberOf(device);
   const auto finish = [this, &device, &member,
                        done = std::move(done)](const absl::StatusOr<JobReport>& report) {
     --device.jobs;
-    if (absl::IsCancelled(report.status())) return;
+    if (absl::IsCancelled(report.status())) {
+      if (cancelled_) return;
+      done(std::nullopt);
+      return listener_.OnChange();
+    }
     if (!report.ok()) return listener_.OnFailure(report.status());
     done(*report);
     const v1::Outcome outcome = report->result.outcome();
@@ -258,7 +321,7 @@ void Fleet::Run(Device& device, Work work, std::function<void(JobReport)> done) 
     } else if (outcome == v1::OUTCOME_RUNNER_LOST) {
       Rest(member,
            fmt::format("runner {} was lost: {}", member.client->name(), report->result.reason()));
-    } else if (member.state == Member::kReady && !device.resting) {
+    } else if (member.state == Member::kReady && device.usable && !device.resting) {
       device.pause = {};
       stalled_since_.reset();
       member.pause = {};
@@ -266,8 +329,9 @@ void Fleet::Run(Device& device, Work work, std::function<void(JobReport)> done) 
     }
     listener_.OnChange();
   };
-  loop_.InBackground([this, &runner = *device.runner, work = std::move(work), finish] {
-    return [finish, report = runner.Run(work, study_.source, NoticeSink())] { finish(report); };
+  loop_.InBackground([this, &runner = *device.runner, work = std::move(work), stop, finish] {
+    return
+        [finish, report = runner.Run(work, study_.source, NoticeSink(), stop)] { finish(report); };
   });
 }
 

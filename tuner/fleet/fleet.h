@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "tuner/fleet/event_loop.h"
 #include "tuner/fleet/runners.h"
 
@@ -28,6 +29,10 @@ class Fleet {
     std::chrono::duration<double> pause{};
     // Those in flight: building, waiting for the device or using it.
     uint32_t jobs = 0;
+    // How many it should have.
+    uint32_t room = 1;
+    // When the last look that found nobody else on it began.
+    EventLoop::Seconds free_at{};
   };
 
   class Listener {
@@ -36,6 +41,8 @@ class Fleet {
     // A device has come or come back. kFailedPrecondition leaves it out; other errors are fatal.
     virtual absl::Status OnDevice(const Device& device) = 0;
     virtual void OnDeviceLost(const Device& device) = 0;
+    // Someone else has used it at some time after `free_at`. OnDeviceLost follows.
+    virtual void OnDeviceTaken(const Device& device) = 0;
     // There may be an idle device now.
     virtual void OnChange() = 0;
     virtual void OnNotice(const std::string& text) = 0;
@@ -51,8 +58,14 @@ class Fleet {
   // Each device once for every job that it has room for, the least loaded first.
   // The addresses of devices stay the same for as long as the fleet lives.
   std::vector<Device*> IdleDevices();
-  // `done` is not called for a job that is cancelled, or that fails the search.
-  void Run(Device& device, Work work, std::function<void(JobReport)> done);
+  size_t usable_devices() const { return std::ranges::count_if(devices_, &Device::usable); }
+  // `done` gets nothing for a job that `stop` ends. It is not called after Cancel, nor for a job
+  // that fails the search.
+  void Run(Device& device, Work work, const std::stop_token& stop,
+           std::function<void(std::optional<JobReport>)> done);
+  // Asks the runners now whether others have taken their accelerators. OnChange follows.
+  void LookNow();
+  bool looking() const;
   // For a device that has proved broken. It is offered again after a pause.
   void RestDevice(Device& device, const std::string& trouble);
   // Ends every job, and starts no other.
@@ -68,6 +81,9 @@ class Fleet {
     // Why it rests or is left out.
     std::string trouble;
     std::chrono::duration<double> pause{};
+    // Those that LookNow began, and that have not come back.
+    int urgent_looks = 0;
+    EventLoop::Seconds look_interval{};
   };
 
   struct Greeting {
@@ -80,7 +96,10 @@ class Fleet {
   void Admit(Member& member, const absl::StatusOr<Greeting>& greeting);
   // Takes in the offered devices that are not in use already, and says whether all went well.
   bool AdmitDevices(Member& member, const Greeting& greeting);
-  void LookAgain(Member& member);
+  void LookNowAndThen(Member& member);
+  void Look(Member& member, EventLoop::Action then);
+  void ReleaseTakenDevices(Member& member, const v1::DescribeReply& reply,
+                           EventLoop::Seconds asked);
   void PollSlurm();
   absl::Status Enlist(const std::vector<std::string>& slurm_addresses);
   Member& MemberOf(const Device& device);
@@ -101,7 +120,7 @@ class Fleet {
   // What has been said about the devices that are left alone.
   std::set<std::string> notices_;
   // Since when no runner has been able to finish a job.
-  std::optional<std::chrono::steady_clock::time_point> stalled_since_;
+  std::optional<EventLoop::Seconds> stalled_since_;
   bool cancelled_ = false;
 };
 

@@ -47,8 +47,7 @@ class RunnerClient::Call {
 
 absl::StatusOr<std::unique_ptr<RunnerClient>> RunnerClient::StartLocal(
     const RunnerOptions& options) {
-  auto client = std::make_unique<RunnerClient>();
-  client->name_ = "local";
+  auto client = std::make_unique<RunnerClient>("local");
   ASSIGN_OR_RETURN(client->local_, RunnerServer::Start(options));
   client->channel_ = client->local_->InProcessChannel();
   return client;
@@ -56,8 +55,7 @@ absl::StatusOr<std::unique_ptr<RunnerClient>> RunnerClient::StartLocal(
 
 absl::StatusOr<std::unique_ptr<RunnerClient>> RunnerClient::ForAddress(
     const std::string& address, std::string token, const ChannelOptions& options) {
-  auto client = std::make_unique<RunnerClient>();
-  client->name_ = address;
+  auto client = std::make_unique<RunnerClient>(address);
   client->token_ = std::move(token);
   ASSIGN_OR_RETURN(client->channel_, OpenChannel(address, options));
   return client;
@@ -108,7 +106,8 @@ absl::Status RunnerClient::UploadMissing(const std::vector<std::string>& hashes,
 }
 
 absl::Status RunnerClient::UploadAndRun(const Work& work, const SourceTree& source,
-                                        const EventSink& sink, JobReport& report) {
+                                        const EventSink& sink, const std::stop_token& stop,
+                                        JobReport& report) {
   {
     const std::scoped_lock lock(upload_mutex_);
     std::vector<std::string> hashes;
@@ -120,6 +119,7 @@ absl::Status RunnerClient::UploadAndRun(const Work& work, const SourceTree& sour
     uploaded_.insert(hashes.begin(), hashes.end());
   }
   Call call(*this, kJobDeadline);
+  const std::stop_callback cancel(stop, [&] { call.context.TryCancel(); });
   const auto reader = call.stub.Run(&call.context, work.job);
   for (v1::JobEvent event; reader->Read(&event);) {
     if (event.has_result()) {
@@ -136,22 +136,23 @@ absl::Status RunnerClient::UploadAndRun(const Work& work, const SourceTree& sour
 }
 
 absl::StatusOr<JobReport> RunnerClient::Run(const Work& work, const SourceTree& source,
-                                            const EventSink& sink) {
+                                            const EventSink& sink, const std::stop_token& stop) {
   const auto start = std::chrono::steady_clock::now();
   JobReport report;
-  absl::Status status = UploadAndRun(work, source, sink, report);
+  absl::Status status = UploadAndRun(work, source, sink, stop, report);
   if (absl::IsFailedPrecondition(status)) {
     // It has evicted a file, or restarted with another work folder.
     {
       const std::scoped_lock lock(upload_mutex_);
       uploaded_.clear();
     }
-    status = UploadAndRun(work, source, sink, report);
+    status = UploadAndRun(work, source, sink, stop, report);
   }
   report.wall_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   if (status.ok()) return report;
-  if (const std::scoped_lock lock(calls_mutex_); cancelled_) return absl::CancelledError();
+  if (const std::scoped_lock lock(calls_mutex_); cancelled_ || stop.stop_requested())
+    return absl::CancelledError();
   if (absl::IsInvalidArgument(status) || absl::IsUnauthenticated(status)) return Named(status);
   report.result.set_outcome(MeansPeerLost(status) ? v1::OUTCOME_RUNNER_LOST
                                                   : v1::OUTCOME_HOST_FAULT);

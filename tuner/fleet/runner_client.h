@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include <stop_token>
 #include "common/rpc/channel.h"
 #include "runners/daemon/runner_server.h"
 #include "tuner/study/case_plan.h"
@@ -37,14 +38,19 @@ class RunnerClient {
                                                                   std::string token,
                                                                   const ChannelOptions& options);
 
+  explicit RunnerClient(std::string name) : name_(std::move(name)) {}
+  virtual ~RunnerClient() = default;
+
   // Its address, or "local".
   const std::string& name() const { return name_; }
   bool is_local() const { return local_ != nullptr; }
 
-  absl::StatusOr<v1::DescribeReply> Describe();
+  virtual absl::StatusOr<v1::DescribeReply> Describe();
   // Uploads what the runner lacks, and waits for the result. A runner that goes away is a result,
-  // `runner_lost`, and so is one that cannot store the files, `host_fault`.
-  absl::StatusOr<JobReport> Run(const Work& work, const SourceTree& source, const EventSink& sink);
+  // `runner_lost`, and so is one that cannot store the files, `host_fault`. kCancelled
+  // after `stop`.
+  virtual absl::StatusOr<JobReport> Run(const Work& work, const SourceTree& source,
+                                        const EventSink& sink, const std::stop_token& stop);
   // Ends the calls in progress, and all later ones, with kCancelled.
   void Cancel();
 
@@ -52,7 +58,7 @@ class RunnerClient {
   class Call;
 
   absl::Status UploadAndRun(const Work& work, const SourceTree& source, const EventSink& sink,
-                            JobReport& report);
+                            const std::stop_token& stop, JobReport& report);
   absl::Status UploadMissing(const std::vector<std::string>& hashes, const Work& work,
                              const SourceTree& source);
   absl::Status Named(const absl::Status& status) const;

@@ -154,7 +154,7 @@ absl::StatusOr<std::string> AskToolchain(RunnerClient& runner, const v1::Device&
   if (!study.settings.has_toolchain()) return "";
   Work work = ToolchainWork(study);
   work.job.set_device_id(device.id());
-  ASSIGN_OR_RETURN(const JobReport report, runner.Run(work, study.source, sink));
+  ASSIGN_OR_RETURN(const JobReport report, runner.Run(work, study.source, sink, {}));
   if (report.result.outcome() != v1::OUTCOME_OK) {
     return Error(absl::StatusCode::kUnavailable, "runner {}: the toolchain command failed: {}",
                  runner.name(), ExplainFailure(report.result));

@@ -4,12 +4,14 @@
 #include "common/records/standing.h"
 #include "common/values/wire.h"
 #include "tuner/scheduler/task.h"
+#include "tuner/study/settings.h"
 
 namespace tuner {
 
 Observation CaseLedger::Entry::ToObservation() const {
   if (MayBeAnswer(standing)) return {Observation::Kind::kTimed, TimeOf(standing)};
-  if (standing.outcome() == v1::OUTCOME_UNSPECIFIED) return {Observation::Kind::kUnknown};
+  if (standing.outcome() == v1::OUTCOME_UNSPECIFIED || lost_its_timings())
+    return {Observation::Kind::kUnknown};
   if (standing.outcome() == v1::OUTCOME_TOO_SLOW && !standing.failed_check()) {
     return {Observation::Kind::kLowerBound, lower_bound_us};
   }
@@ -30,7 +32,11 @@ CaseLedger::Entry* CaseLedger::FindOrAdd(const Values& configuration) {
 const CaseLedger::Entry* CaseLedger::Add(const v1::Trial& trial) {
   if (trial.purpose() == v1::PURPOSE_REFERENCE) return nullptr;
   Entry* entry = FindOrAdd(FromWire(trial.configuration()));
-  if (entry == nullptr || trial.outcome() == v1::OUTCOME_HOST_FAULT) return entry;
+  if (entry == nullptr) return entry;
+  if (trial.outcome() == v1::OUTCOME_HOST_FAULT) {
+    if (trial.voids_earlier_timings()) Update(*entry, trial);
+    return entry;
+  }
   if (IsRetried(trial.outcome())) {
     if (trial.purpose() != v1::PURPOSE_TRY) ++entry->faults;
     entry->last_fault = trial.outcome();
@@ -40,6 +46,9 @@ const CaseLedger::Entry* CaseLedger::Add(const v1::Trial& trial) {
   if (trial.purpose() == v1::PURPOSE_SEARCH || trial.purpose() == v1::PURPOSE_TRY) {
     last_trial_unix_us_ = trial.finished_unix_us();
   }
+  // A leader that was only lucky must not hide later gains.
+  if (Leader() != nullptr)
+    leader_at_gain_us_ = std::max(leader_at_gain_us_, TimeOf(Leader()->standing));
   if (trial.purpose() != v1::PURPOSE_SEARCH) return entry;
   if (entry->first_outcome) {
     --outcomes_[*entry->first_outcome];
@@ -49,7 +58,12 @@ const CaseLedger::Entry* CaseLedger::Add(const v1::Trial& trial) {
   }
   entry->first_outcome = trial.outcome();
   ++outcomes_[trial.outcome()];
-  if (Leader() == entry) trials_since_gain_ = 0;
+  if (Leader() == entry &&
+      TimeOf(entry->standing) * (1 + plan_.study().settings.confirmation().tolerance()) <
+          leader_at_gain_us_) {
+    trials_since_gain_ = 0;
+    leader_at_gain_us_ = TimeOf(entry->standing);
+  }
   return entry;
 }
 
@@ -70,10 +84,16 @@ void CaseLedger::Update(Entry& entry, const v1::Trial& trial) {
 void CaseLedger::AddTiming(Entry& entry, const v1::Trial& trial) {
   const std::string device = DeviceName(trial.runner(), trial.device_id());
   entry.measured.emplace_back(device, trial.time_us());
-  if (std::cmp_greater(entry.measured.size(), entry.standing.timings_size())) {
+  while (std::cmp_greater(entry.measured.size(), entry.standing.timings_size())) {
     entry.measured.erase(entry.measured.begin());
   }
-  if (!common_) common_ = entry.configuration;
+  // Older trials name no timer.
+  if (timing_method_.empty() || timing_method_ == TimingMethodOf(plan_.study().settings.measure()))
+    timing_method_ = trial.timing_method();
+  // The baseline may have failed on this case.
+  if (!common_ || (speeds_.empty() && Find(*common_) != nullptr &&
+                   Find(*common_)->first_outcome.value_or(v1::OUTCOME_OK) != v1::OUTCOME_OK))
+    common_ = entry.configuration;
   const bool is_common = entry.configuration == *common_;
   if (is_common) speeds_.Add(device, trial.time_us());
   if (!speeds_.several()) return;

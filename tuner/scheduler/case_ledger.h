@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "search/confirmation/device_speeds.h"
+#include <limits>
 #include "search/confirmation/effects.h"
 #include "search/strategies/strategy.h"
 #include "tuner/study/case_plan.h"
@@ -37,6 +38,9 @@ class CaseLedger {
     size_t arrival = 0;
 
     Observation ToObservation() const;
+    bool lost_its_timings() const {
+      return standing.outcome() == v1::OUTCOME_OK && standing.timings().empty();
+    }
   };
 
   explicit CaseLedger(const CasePlan& plan) : plan_(plan), common_(plan.baseline()) {}
@@ -68,6 +72,9 @@ class CaseLedger {
   // Configurations whose first measurement has ended, in all and by outcome.
   int spent() const { return spent_; }
   const std::map<v1::Outcome, int>& outcomes() const { return outcomes_; }
+  // Of the timings so far. Empty if there is none.
+  const std::string& timing_method() const { return timing_method_; }
+  // Since the best last improved by more than the tolerance.
   int trials_since_gain() const { return trials_since_gain_; }
   // When a search or a `try` last added something that a verdict would have to weigh.
   int64_t last_trial_unix_us() const { return last_trial_unix_us_; }
@@ -97,6 +104,8 @@ class CaseLedger {
   int spent_ = 0;
   std::map<v1::Outcome, int> outcomes_;
   int trials_since_gain_ = 0;
+  double leader_at_gain_us_ = std::numeric_limits<double>::infinity();
+  std::string timing_method_;
   int64_t last_trial_unix_us_ = 0;
 };
 

@@ -17,6 +17,9 @@ constexpr int kAttempts = 3;
 // Early enough to save most of a budget that would go on noise.
 constexpr int kTrialsBeforeNoEffectWarning = 12;
 constexpr double kDriftWorthSaying = 0.10;
+constexpr size_t kRunSecondsKept = 15;
+// A new leader that is ahead by less changes neither the strategy nor the cuts much.
+constexpr double kLeadWorthRetiming = 1.05;
 
 }  // namespace
 
@@ -55,7 +58,10 @@ void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
     const bool set_aside = entry.first_outcome == v1::OUTCOME_SET_ASIDE;
     if (options_.retry.contains(*entry.first_outcome) ||
         options_.retry.contains(set_aside ? entry.last_fault : entry.standing.outcome())) {
-      QueueFirstMeasurement({.configuration = entry.configuration, .rebuild = true});
+      QueueFirstMeasurement(
+          {.configuration = entry.configuration, .rebuild = true, .voids_earlier_timings = true});
+    } else if (entry.lost_its_timings()) {
+      QueueFirstMeasurement({.configuration = entry.configuration});
     } else if (!open_.contains(identity)) {
       TellStrategy(entry);
     }
@@ -89,6 +95,10 @@ void CaseSearch::QueueFirstMeasurement(Task task) {
 void CaseSearch::QueueLeaderRetiming() {
   const CaseLedger::Entry* leader = ledger_.Leader();
   if (leader == nullptr || leader->standing.timings_size() >= 2) return;
+  const CaseLedger::Entry* trusted = ledger_.TrustedBest();
+  if (trusted != nullptr && !options_.budget.has_target_time_us() &&
+      TimeOf(trusted->standing) < kLeadWorthRetiming * TimeOf(leader->standing))
+    return;
   if (!retimed_.insert(leader->configuration.Identity()).second) return;
   queue_.push_front({.configuration = leader->configuration, .purpose = v1::PURPOSE_CONFIRM});
 }
@@ -110,7 +120,7 @@ void CaseSearch::RetryTooSlowNearBest() {
 
 Task CaseSearch::WithLimits(Task task, const std::string& device) const {
   const bool is_baseline = task.configuration == plan_.baseline();
-  task.keep_profile = settings_.profiles().keep_all();
+  task.keep_profile |= settings_.profiles().keep_all();
   if (task.purpose != v1::PURPOSE_SEARCH) return task;
   task.keep_profile |= is_baseline;
   const double slowness = ledger_.speeds().Slowness(device);
@@ -118,6 +128,7 @@ Task CaseSearch::WithLimits(Task task, const std::string& device) const {
   const CaseLedger::Entry* best = is_baseline ? nullptr : ledger_.TrustedBest();
   const double best_us = best == nullptr ? 0 : TimeOf(best->standing) * slowness;
   task.too_slow_us = settings_.too_slow().off() ? 0 : settings_.too_slow().factor() * best_us;
+  task.best_us = best_us;
   task.check_below_us = settings_.check().leaders_only() ? best_us : 0;
   return task;
 }
@@ -150,23 +161,53 @@ std::optional<Task> CaseSearch::NextTask(const std::string& device) {
     if (std::optional<Task> test = TestDevice(device)) return test;
   }
   // Nothing is worth running before the baseline has shown that the study works.
-  if (!queue_.empty() && (phase_ != Phase::kBaseline || running_ == 0)) {
+  const auto next = std::ranges::find_if(queue_, [&](const Task& task) {
+    return phase_ != Phase::kBaseline || task.configuration == plan_.baseline();
+  });
+  if (next != queue_.end()) {
     ++running_;
-    const Task task = std::move(queue_.front());
-    queue_.pop_front();
-    return WithLimits(task, device);
+    Task task = std::move(*next);
+    queue_.erase(next);
+    return task;
   }
   if (phase_ != Phase::kConfirm || running_ > 0) return std::nullopt;
   if (!confirming_on_.empty() && confirming_on_ != device) return std::nullopt;
   confirming_on_ = device;
   ++running_;
   const Confirmation::Run run = *confirmation_->Next();
-  Task task = WithLimits({.configuration = run.configuration,
-                          .purpose = run.is_reference ? v1::PURPOSE_REFERENCE : v1::PURPOSE_CONFIRM,
-                          .round = run.round},
-                         device);
-  task.keep_profile |= (run.round - 1) % settings_.confirmation().rounds() == 0;
+  return Task{.configuration = run.configuration,
+              .purpose = run.is_reference ? v1::PURPOSE_REFERENCE : v1::PURPOSE_CONFIRM,
+              .round = run.round,
+              .keep_profile = run.is_first_of_entrant,
+              .fresh_worker = run.in_fresh_worker};
+}
+
+std::optional<Task> CaseSearch::NextBuildAhead() {
+  const auto next = std::ranges::find_if(
+      queue_, [](const Task& task) { return task.proposed && !task.built_ahead; });
+  if (next == queue_.end()) return std::nullopt;
+  ++running_;
+  Task task = std::move(*next);
+  queue_.erase(next);
+  task.build_only = true;
   return task;
+}
+
+void CaseSearch::TakeBack(Task task) {
+  --running_;
+  task.built_ahead = std::exchange(task.build_only, false);
+  queue_.push_back(std::move(task));
+  Advance();
+}
+
+void CaseSearch::MeasureAgain(const v1::Trial& voiding) {
+  const CaseLedger::Entry* entry = ledger_.Add(voiding);
+  if (entry == nullptr) return;
+  if (phase_ == Phase::kDone) phase_ = Phase::kSearch;
+  stored_verdict_ = verdict_ = new_verdict_ = std::nullopt;
+  retimed_.erase(entry->configuration.Identity());
+  QueueFirstMeasurement({.configuration = entry->configuration});
+  Advance();
 }
 
 CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& trial) {
@@ -205,7 +246,7 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
       if (const auto warning = WarnIfAllAlike(ledger_.Timings())) notify_(*warning);
     }
   }
-  if (consequence.baseline_failed) return consequence;
+  baseline_failed_ |= consequence.baseline_failed;
   if (phase_ == Phase::kBaseline) phase_ = Phase::kSearch;
   if (entry != nullptr) TellStrategy(*entry);
   for (const CaseLedger::Entry* rescaled : ledger_.TakeRescaled()) TellStrategy(*rescaled);
@@ -264,14 +305,14 @@ int CaseSearch::most_trials() const {
 }
 
 bool CaseSearch::WantsProposal() const {
-  return phase_ == Phase::kSearch && !strategy_.proposing() && !strategy_.stuck() &&
+  return searching() && !strategy_.proposing() && !strategy_.stuck() &&
          RuleThatStops() == StopReason::kNone;
 }
 
 void CaseSearch::EndProposal(const std::optional<Proposal>& proposal) {
   strategy_.End(proposal.has_value());
   if (proposal) {
-    Task task{.configuration = plan_.space()->ConfigurationAt(proposal->point)};
+    Task task{.configuration = plan_.space()->ConfigurationAt(proposal->point), .proposed = true};
     if (proposal->step) {
       task.step = {.keep_below_us = proposal->step->keep_below_us};
       for (const auto& [name, value] : plan_.space()->ConfigurationAt(proposal->step->from)) {
@@ -283,9 +324,32 @@ void CaseSearch::EndProposal(const std::optional<Proposal>& proposal) {
   Advance();
 }
 
-void CaseSearch::TimeIsUp() {
+void CaseSearch::StopProposing() {
   time_is_up_ = true;
   Advance();
+}
+
+void CaseSearch::Hurry() {
+  hurried_ = true;
+  if (confirmation_) confirmation_->Hurry();
+  StopProposing();
+}
+
+bool CaseSearch::has_enough() const {
+  return ledger_.Leader() != nullptr && (time_is_up_ || stop_reason_ == StopReason::kTarget ||
+                                         stop_reason_ == StopReason::kNoGain);
+}
+
+void CaseSearch::NoteRunSeconds(double seconds) {
+  run_seconds_.push_back(seconds);
+  if (run_seconds_.size() > kRunSecondsKept) run_seconds_.pop_front();
+}
+
+double CaseSearch::ConfirmationSecondsLeft() const {
+  if (done() || run_seconds_.empty()) return 0;
+  const int runs =
+      confirming() ? confirmation_->RunsLeft() : Confirmation::UsualRuns(ConfirmationOptions());
+  return runs * Median({run_seconds_.begin(), run_seconds_.end()});
 }
 
 void CaseSearch::CheckWinners(const std::vector<Values>& winners) {
@@ -298,11 +362,22 @@ void CaseSearch::CheckWinners(const std::vector<Values>& winners) {
                           plan_.space()->WhyOutside(winner)));
     } else if (known != nullptr && known->standing.failed_check()) {
       notify_(fmt::format("the winner {} has failed the check here", FormatPairs(winner)));
+      known_wrong_winners_.push_back(winner);
     } else {
       winners_to_check_->push_back(winner);
     }
   }
   Advance();
+}
+
+std::vector<Values> CaseSearch::FailedWinners() const {
+  std::vector<Values> failed = known_wrong_winners_;
+  for (const Values& winner : winners_to_check_.value_or(std::vector<Values>())) {
+    const CaseLedger::Entry* known = ledger_.Find(winner);
+    if (known != nullptr && known->ToObservation().kind == Observation::Kind::kFailed)
+      failed.push_back(winner);
+  }
+  return failed;
 }
 
 void CaseSearch::Advance() {
@@ -313,10 +388,18 @@ void CaseSearch::Advance() {
   }
   if (phase_ == Phase::kSearch) {
     stop_reason_ = RuleThatStops();
+    if (has_enough()) {
+      std::erase_if(queue_, [this](const Task& task) {
+        if (task.proposed) unspent_ -= static_cast<int>(open_.erase(task.configuration.Identity()));
+        return task.proposed;
+      });
+      stop_reason_ = RuleThatStops();
+    }
     if (stop_reason_ == StopReason::kNone) {
       QueueLeaderRetiming();
       const uint32_t every = settings_.search().drift_every_trials();
-      if (plan_.baseline() && every > 0 && std::cmp_greater_equal(trials_since_drift_, every)) {
+      if (plan_.baseline() && !baseline_failed_ && every > 0 &&
+          std::cmp_greater_equal(trials_since_drift_, every)) {
         trials_since_drift_ = 0;
         queue_.push_back({.configuration = *plan_.baseline(), .purpose = v1::PURPOSE_DRIFT});
       }
@@ -349,9 +432,20 @@ bool CaseSearch::StoredVerdictHolds() const {
     if (finalist.baseline()) baseline = FromWire(finalist.configuration());
     finalists.insert(FromWire(finalist.configuration()).Identity());
   }
-  return baseline == plan_.baseline() &&
+  return (baseline == plan_.baseline() || baseline_failed_) &&
          std::ranges::all_of(winners_to_check_.value_or(std::vector<Values>()),
                              [&](const Values& one) { return finalists.contains(one.Identity()); });
+}
+
+Confirmation::Options CaseSearch::ConfirmationOptions() const {
+  return {.finalists = settings_.confirmation().finalists(),
+          .rounds = static_cast<int>(settings_.confirmation().rounds()),
+          .tolerance = settings_.confirmation().tolerance(),
+          .times_all = only_checks(),
+          .has_worker = settings_.has_worker(),
+          .baseline = baseline_failed_ ? std::nullopt : plan_.baseline(),
+          .has_reference = settings_.has_reference() && reference_faults_ < kAttempts,
+          .seed = options_.seed};
 }
 
 void CaseSearch::BeginConfirmation() {
@@ -359,14 +453,11 @@ void CaseSearch::BeginConfirmation() {
   const auto gave_up = [](const CaseLedger::Entry& entry) {
     return entry.faults >= kAttempts && entry.last_fault == v1::OUTCOME_RUNNER_LOST;
   };
-  Confirmation::Options options{
-      .finalists = settings_.confirmation().finalists(),
-      .rounds = static_cast<int>(settings_.confirmation().rounds()),
-      .has_reference = settings_.has_reference() && reference_faults_ < kAttempts,
-      .seed = options_.seed};
-  if (plan_.baseline() && !gave_up(*ledger_.Find(*plan_.baseline()))) {
-    options.baseline = plan_.baseline();
-    options.baseline_may_win = !ledger_.Find(*plan_.baseline())->standing.failed_check();
+  Confirmation::Options options = ConfirmationOptions();
+  if (options.baseline) {
+    const CaseLedger::Entry& baseline = *ledger_.Find(*options.baseline);
+    options.baseline_may_win = !baseline.standing.failed_check();
+    if (gave_up(baseline)) options.baseline.reset();
   }
   std::vector<Confirmation::Candidate> candidates;
   if (winners_to_check_) {
@@ -383,6 +474,7 @@ void CaseSearch::BeginConfirmation() {
     }
   }
   confirmation_.emplace(std::move(candidates), std::move(options));
+  if (hurried_) confirmation_->Hurry();
   confirming_on_.clear();
   phase_ = Phase::kConfirm;
 }

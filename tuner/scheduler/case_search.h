@@ -55,7 +55,7 @@ class CaseSearch {
   struct Consequence {
     // It was the last of three attempts: record that the configuration is set aside.
     bool set_aside = false;
-    // The baseline failed, so the study is at fault.
+    // The baseline failed. The case goes on without one.
     bool baseline_failed = false;
   };
 
@@ -69,6 +69,12 @@ class CaseSearch {
   // Work for an idle device, named by DeviceName. Each task that is given out must come back
   // through Complete.
   std::optional<Task> NextTask(const std::string& device);
+  // The task with the limits that hold on this device.
+  Task WithLimits(Task task, const std::string& device) const;
+  // For spare cores while nothing may run yet: a queued task, to be built only.
+  std::optional<Task> NextBuildAhead();
+  // For a task that was only built, or was called off.
+  void TakeBack(Task task);
   Consequence Complete(const Task& task, const v1::Trial& trial);
   void LoseDevice(const std::string& device);
   // A task that shows whether a device works, and how fast; none if no configuration is known to.
@@ -76,17 +82,29 @@ class CaseSearch {
   // It crashed on a device that has since proved broken, so it gets another chance, once.
   void RetryAfterDeviceFault(const Values& configuration);
 
+  // Takes a record that voids a configuration's timings, and measures that again.
+  void MeasureAgain(const v1::Trial& voiding);
+
   // When there is no task but this is true, run BeginProposal's result and pass it to EndProposal.
   bool WantsProposal() const;
   AsyncStrategy::ProposalJob BeginProposal() { return strategy_.Begin(); }
   void EndProposal(const std::optional<Proposal>& proposal);
   AsyncStrategy& strategy() { return strategy_; }
 
-  void TimeIsUp();
+  // First no new configuration is tried, and then the confirmation is cut to the least.
+  void StopProposing();
+  void Hurry();
+  // Whether the proposals that are still running are no longer wanted.
+  bool has_enough() const;
+  // What a run takes once it is built, and so about how long the confirmation will take.
+  void NoteRunSeconds(double seconds);
+  double ConfirmationSecondsLeft() const;
   // Whether it searches nothing, as a regression case does, and so waits for CheckWinners: the
   // configurations to run beside its baseline.
   bool only_checks() const;
   void CheckWinners(const std::vector<Values>& winners);
+  // Those of them that have failed on this case.
+  std::vector<Values> FailedWinners() const;
   // A verdict that has not been stored yet, once.
   std::optional<v1::Verdict> TakeNewVerdict() { return std::exchange(new_verdict_, {}); }
 
@@ -94,6 +112,8 @@ class CaseSearch {
   const CaseLedger& ledger() const { return ledger_; }
   bool awaits_baseline() const { return phase_ == Phase::kBaseline; }
   bool searching() const { return phase_ <= Phase::kSearch; }
+  bool confirming() const { return phase_ == Phase::kConfirm; }
+  bool baseline_failed() const { return baseline_failed_; }
   bool done() const { return phase_ == Phase::kDone; }
   StopReason stop_reason() const { return stop_reason_; }
   const std::optional<v1::Verdict>& verdict() const { return verdict_; }
@@ -113,7 +133,7 @@ class CaseSearch {
   void WatchDrift(const v1::Trial& trial);
   void BeginConfirmation();
   bool StoredVerdictHolds() const;
-  Task WithLimits(Task task, const std::string& device) const;
+  Confirmation::Options ConfirmationOptions() const;
   bool NeedsComparing(const std::string& device) const;
   void TellStrategy(const CaseLedger::Entry& entry);
 
@@ -126,6 +146,9 @@ class CaseSearch {
   Phase phase_ = Phase::kSearch;
   StopReason stop_reason_ = StopReason::kNone;
   bool time_is_up_ = false;
+  bool hurried_ = false;
+  bool baseline_failed_ = false;
+  std::deque<double> run_seconds_;
 
   std::deque<Task> queue_;
   int running_ = 0;
@@ -143,6 +166,7 @@ class CaseSearch {
   std::set<std::string> retried_after_fault_;
 
   std::optional<std::vector<Values>> winners_to_check_;
+  std::vector<Values> known_wrong_winners_;
   std::optional<Confirmation> confirmation_;
   // Confirmation stays on one device.
   std::string confirming_on_;

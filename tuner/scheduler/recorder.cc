@@ -1,7 +1,5 @@
 #include "tuner/scheduler/recorder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -69,6 +67,27 @@ bool Recorder::LacksLimits(const CasePlan& plan, const Task& task) const {
          !limits_.contains(plan.study_case().values.Identity());
 }
 
+void Recorder::Sign(v1::Job& job, const Study& study, const Fleet::Device& device) const {
+  job.set_device_id(device.description.id());
+  job.set_owner(OwnerOf(study));
+  // Local commands inherit a shell's variables, which no hash covers; with the database's id in the
+  // scope, a new database is a way to start afresh.
+  const std::string scope =
+      search_.toolchain() + (device.runner->is_local() ? store_->database_id() : "");
+  if (!job.cache_name().empty())
+    job.set_cache_name(job.cache_name() + search_.device_model() + scope);
+  job.mutable_build()->set_scope(scope);
+  if (device.description.has_workers()) {
+    job.set_build_cache_name(search_.revision() + search_.device_model() + scope);
+  }
+}
+
+absl::StatusOr<Work> Recorder::ProbeWork(const CasePlan& plan, const Fleet::Device& device) const {
+  ASSIGN_OR_RETURN(Work work, plan.EditProbeWork());
+  if (work.job.has_worker()) Sign(work.job, plan.study(), device);
+  return work;
+}
+
 absl::StatusOr<Work> Recorder::WorkFor(const CasePlan& plan, const Task& task,
                                        const Fleet::Device& device) const {
   ASSIGN_OR_RETURN(Work work, task.purpose == v1::PURPOSE_REFERENCE
@@ -76,14 +95,12 @@ absl::StatusOr<Work> Recorder::WorkFor(const CasePlan& plan, const Task& task,
                                   : plan.TrialWork(task.configuration));
   const v1::Study& settings = plan.study().settings;
   v1::Job& job = work.job;
-  job.set_device_id(device.description.id());
-  job.set_owner(fmt::format("study {} (tuner pid {})", settings.name(), getpid()));
-  // Local commands inherit a shell's variables, which no hash covers; with the database's id in the
-  // scope, a new database is a way to start afresh.
-  const std::string scope =
-      search_.toolchain() + (device.runner->is_local() ? store_->database_id() : "");
-  job.set_cache_name(job.cache_name() + search_.device_model() + scope);
-  job.mutable_build()->set_scope(scope);
+  Sign(job, plan.study(), device);
+  job.set_urgent(device.description.has_workers() &&
+                 (task.purpose != v1::PURPOSE_SEARCH || task.built_ahead ||
+                  task.configuration == plan.baseline()));
+  job.set_fresh_worker(task.fresh_worker);
+  if (task.best_us > 0) (*job.mutable_variables())["TUNER_BEST_US"] = ToText(task.best_us);
   job.mutable_build()->set_ignore_cache(task.rebuild);
   // After its failure the user has mended the host, not the study.
   job.mutable_build()->set_ignore_cached_failure(task.configuration == plan.baseline());
@@ -101,6 +118,10 @@ absl::StatusOr<Work> Recorder::WorkFor(const CasePlan& plan, const Task& task,
   job.mutable_measure()->set_too_slow_samples(settings.too_slow().samples());
   if (task.keep_profile) {
     job.mutable_measure()->set_keep_profile_bytes(settings.profiles().max_bytes());
+  }
+  if (task.build_only) {
+    job.clear_check();
+    job.clear_measure();
   }
   return work;
 }
@@ -122,7 +143,10 @@ v1::Trial Recorder::TrialOf(const CasePlan& plan, const Task& task, const Fleet:
   trial.set_checked(result.checked() && !LacksLimits(plan, task));
   trial.set_reason(result.reason());
   trial.set_search_id(search_.id());
-  trial.set_timing_method(TimingMethodOf(plan.study().settings.measure()));
+  trial.set_timing_method(TimingMethodOf(plan.study().settings.measure()) +
+                          (result.timer().empty() ? "" : " (" + result.timer() + ")"));
+  trial.set_voids_earlier_timings(task.voids_earlier_timings &&
+                                  JudgesConfiguration(result.outcome()));
   trial.set_runner(device.runner->name());
   trial.set_device_id(device.description.id());
   trial.set_finished_unix_us(NowUnixUs());
@@ -137,6 +161,18 @@ v1::Trial Recorder::TrialOf(const CasePlan& plan, const Task& task, const Fleet:
     trial.mutable_step()->set_kept(result.outcome() == v1::OUTCOME_OK &&
                                    result.time_us() < task.step->keep_below_us);
   }
+  return trial;
+}
+
+v1::Trial Recorder::VoidingOf(v1::Trial trial, const std::string& reason) {
+  trial.set_id(NewId());
+  trial.set_finished_unix_us(NowUnixUs());
+  trial.set_outcome(v1::OUTCOME_HOST_FAULT);
+  trial.set_reason(reason);
+  trial.set_voids_earlier_timings(true);
+  trial.clear_time_us();
+  trial.clear_samples_us();
+  trial.clear_profile_files();
   return trial;
 }
 

@@ -30,8 +30,13 @@ class Recorder {
 
   absl::StatusOr<Work> WorkFor(const CasePlan& plan, const Task& task,
                                const Fleet::Device& device) const;
+  // The edit probe, in the workers that the trials use.
+  absl::StatusOr<Work> ProbeWork(const CasePlan& plan, const Fleet::Device& device) const;
   v1::Trial TrialOf(const CasePlan& plan, const Task& task, const Fleet::Device& device,
                     const JobReport& report) const;
+
+  // A record that voids the timings of the trial's configuration so far.
+  static v1::Trial VoidingOf(v1::Trial trial, const std::string& reason);
 
   // Synced when they return. With `set_aside`, a record that says so follows in the same write.
   absl::Status Store(const v1::Trial& trial, const JobReport& report, bool set_aside) const;
@@ -40,6 +45,9 @@ class Recorder {
  private:
   Recorder(const StoreClient& store, v1::Search search)
       : store_(&store), search_(std::move(search)) {}
+
+  // Says who asks, and which caches the job may use.
+  void Sign(v1::Job& job, const Study& study, const Fleet::Device& device) const;
 
   const StoreClient* store_;
   v1::Search search_;

@@ -10,11 +10,22 @@
 #include "tuner/scheduler/device_watch.h"
 #include "tuner/scheduler/recorder.h"
 #include "tuner/scheduler/warm_start.h"
+#include "tuner/study/settings.h"
 
 namespace tuner {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
+using Seconds = EventLoop::Seconds;
+
+constexpr Seconds kTickInterval(0.2);
+// The search proper keeps this share of `budget.seconds`, however long confirming will take.
+constexpr double kLeastShareOfSearch = 0.4;
+// What a job costs beyond its steps.
+constexpr double kJobOverheadSeconds = 0.02;
+// Configurations that are chosen before any result are guesses. With less room than this they would
+// save little time.
+constexpr uint32_t kLeastRoomToBuildAhead = 4;
+constexpr int kProbeAttempts = 3;
 
 // All cases on one device model. Models are tuned side by side and never compared.
 struct Target {
@@ -24,10 +35,18 @@ struct Target {
   // By a configuration's identity, the runner that last built it.
   std::map<std::string, const RunnerClient*> built_on;
   enum { kProbeWanted, kProbeRunning, kProbed } probe = kProbeWanted;
+  int probe_faults = 0;
+  uint32_t builds_ahead = 0;
 
   bool Any(bool (CaseSearch::*holds)() const) const {
     return std::ranges::any_of(cases, [&](const CaseSearch& one) { return (one.*holds)(); });
   }
+};
+
+struct RecentTiming {
+  Seconds ended;
+  CaseSearch* search;
+  v1::Trial trial;
 };
 
 std::string DeviceNameOf(const Fleet::Device& device) {
@@ -48,20 +67,18 @@ absl::Status EditsDoNotRun(const Study& study, const v1::JobResult& result) {
 
 class Scheduler : public Fleet::Listener {
  public:
-  Scheduler(Planner& planner, const Runners& runners, const StoreClient& store,
+  Scheduler(EventLoop& loop, Planner& planner, const Runners& runners, const StoreClient& store,
             const SearchOptions& options, SearchObserver& observer)
       : planner_(planner),
         study_(planner.study()),
         store_(store),
         options_(options),
         observer_(observer),
+        loop_(loop),
         fleet_(loop_, runners, study_, *this, Seconds(options.wait_seconds)) {}
 
   SearchSummary Run() {
     loop_.OnInterrupt([this] { OnFailure(absl::CancelledError("interrupted")); });
-    if (options_.budget.has_seconds()) {
-      loop_.After(Seconds(options_.budget.seconds()), [this] { TimeIsUp(); });
-    }
     Tick();
     fleet_.Start();
     loop_.Run();
@@ -72,10 +89,12 @@ class Scheduler : public Fleet::Listener {
       }
     }
     summary.ending = ending_;
+    summary.time = time_.Split(loop_.Now().count());
     return summary;
   }
 
   absl::Status OnDevice(const Fleet::Device& device) override {
+    taken_.erase(&device);
     const auto known = targets_.find(device.description.model());
     if (known == targets_.end()) return AddTarget(device);
     const std::string& toolchain = known->second.recorder.search().toolchain();
@@ -88,6 +107,22 @@ class Scheduler : public Fleet::Listener {
   void OnDeviceLost(const Fleet::Device& device) override {
     for (CaseSearch& search : targets_.at(device.description.model()).cases) {
       search.LoseDevice(DeviceNameOf(device));
+    }
+  }
+
+  void OnDeviceTaken(const Fleet::Device& device) override {
+    const Target& target = targets_.at(device.description.model());
+    taken_.insert(&device);
+    std::set<std::pair<const CaseSearch*, std::string>> voided;
+    for (const auto& [ended, search, trial] : std::exchange(recent_timings_[&device], {})) {
+      if (ended < device.free_at ||
+          !voided.emplace(search, FromWire(trial.configuration()).Identity()).second)
+        continue;
+      const v1::Trial voiding = Recorder::VoidingOf(
+          trial, "someone else used the device, so the earlier timings are void");
+      if (const absl::Status stored = target.recorder.Store(voiding, {}, false); !stored.ok())
+        return OnFailure(stored);
+      search->MeasureAgain(voiding);
     }
   }
 
@@ -112,16 +147,60 @@ class Scheduler : public Fleet::Listener {
   }
 
   void Tick() {
-    observer_.OnTick();
-    loop_.After(Seconds(1), [this] { Tick(); });
+    if (finished_) return;
+    observer_.OnTick(SecondsLeft());
+    if (options_.budget.has_seconds()) OnChange();
+    loop_.After(kTickInterval, [this] { Tick(); });
   }
 
-  void TimeIsUp() {
-    time_is_up_ = true;
+  // Cases confirm side by side, each on one device.
+  double ConfirmationSecondsLeft() const {
+    double sum = 0;
+    double longest = 0;
+    ForEachCase([&](const CaseSearch& search) {
+      sum += search.ConfirmationSecondsLeft();
+      longest = std::max(longest, search.ConfirmationSecondsLeft());
+    });
+    return std::max(longest, sum / std::max<size_t>(fleet_.usable_devices(), 1));
+  }
+
+  std::optional<double> SecondsLeft() const {
+    if (first_trial_at_ == std::nullopt || (trials_this_run_ < 2 && Any(&CaseSearch::searching)))
+      return std::nullopt;
+    double trials_left = 0;
+    ForEachCase([&](const CaseSearch& search) {
+      if (search.searching())
+        trials_left += std::max(0, search.most_trials() - search.ledger().spent());
+    });
+    const double each =
+        (loop_.Now() - *first_trial_at_).count() / std::max(trials_this_run_ - 1, 1);
+    const double confirming = ConfirmationSecondsLeft();
+    const double by_trials = trials_left * each + confirming;
+    if (!options_.budget.has_seconds()) return by_trials;
+    return std::clamp(options_.budget.seconds() - loop_.Now().count(), confirming, by_trials);
+  }
+
+  // Leaves the time that the confirmations will take.
+  void KeepToTheBudget() {
+    if (!options_.budget.has_seconds()) return;
+    const double whole = options_.budget.seconds();
+    const double now = loop_.Now().count();
+    const bool stops =
+        now >= std::max(kLeastShareOfSearch * whole, whole - ConfirmationSecondsLeft());
     for (auto& [model, target] : targets_) {
-      for (CaseSearch& search : target.cases) search.TimeIsUp();
+      for (CaseSearch& search : target.cases) {
+        if (stops) search.StopProposing();
+        if (now >= whole) search.Hurry();
+      }
     }
-    OnChange();
+  }
+
+  void ForEachCase(const std::function<void(const CaseSearch&)>& visit) const {
+    for (const auto& [model, target] : targets_) std::ranges::for_each(target.cases, visit);
+  }
+
+  bool Any(bool (CaseSearch::*holds)() const) const {
+    return std::ranges::any_of(targets_, [&](const auto& one) { return one.second.Any(holds); });
   }
 
   absl::Status AddTarget(const Fleet::Device& device) {
@@ -143,8 +222,7 @@ class Scheduler : public Fleet::Listener {
     Target& target =
         targets_.emplace(device.description.model(), Target{std::move(recorder)}).first->second;
     const v1::Study& settings = study_.settings;
-    if (study_.edits.originals().empty() || settings.check().command().empty() ||
-        settings.skip_edit_probe()) {
+    if (study_.edits.originals().empty() || !HasCheckStep(settings) || settings.skip_edit_probe()) {
       target.probe = Target::kProbed;
     }
     if (options_.purpose != v1::PURPOSE_SEARCH) return AddEntrants(target, *plans);
@@ -197,17 +275,23 @@ class Scheduler : public Fleet::Listener {
     }));
     ASSIGN_OR_RETURN(const v1::Leaders leaders, store_.GetLeaders(request.key(), 0));
     search.Start(leaders.has_verdict() ? std::optional(leaders.verdict()) : std::nullopt);
-    if (time_is_up_) search.TimeIsUp();
     observer_.OnCase(search);
     return absl::OkStatus();
   }
 
   absl::Status Dispatch() {
+    KeepToTheBudget();
     bool all_done = !targets_.empty();
     for (auto& [model, target] : targets_) {
       PassWinnersToRegressionCases(target);
       for (CaseSearch& search : target.cases) {
-        all_done &= search.done();
+        CallOffProposals(search);
+        // A verdict waits for a look at the devices, so that it rests on no disturbed timing.
+        if (search.searching()) looked_for_.erase(&search);
+        if (search.confirming() && looked_for_.insert(&search).second && !fleet_.looking())
+          fleet_.LookNow();
+        all_done &= search.done() && !fleet_.looking();
+        if (fleet_.looking()) continue;
         if (std::optional<v1::Verdict> verdict = search.TakeNewVerdict()) {
           RETURN_IF_ERROR(target.recorder.Store(*verdict, search.plan().study_case().values));
         }
@@ -221,7 +305,24 @@ class Scheduler : public Fleet::Listener {
       Target& target = targets_.at(idle[i]->description.model());
       RETURN_IF_ERROR(Occupy(std::span(idle).subspan(i), target, proposals_to_spare[&target]));
     }
+    time_.Switch(CurrentActivity(), loop_.Now().count());
     return absl::OkStatus();
+  }
+
+  void CallOffProposals(const CaseSearch& search) {
+    const auto stop = stop_proposals_.find(&search);
+    if (stop == stop_proposals_.end() || !search.has_enough()) return;
+    stop->second.request_stop();
+    stop_proposals_.erase(stop);
+  }
+
+  TimeAccount::Activity CurrentActivity() const {
+    using enum TimeAccount::Activity;
+    if (targets_.empty()) return kStartUp;
+    if (search_jobs_ > 0) return kTrials;
+    if (std::ranges::any_of(proposals_, [](const auto& one) { return one.second > 0; }))
+      return kThinking;
+    return Any(&CaseSearch::confirming) ? kConfirming : kTrials;
   }
 
   // Moves to the front a device whose runner has the task's build, if the task may run anywhere.
@@ -244,13 +345,21 @@ class Scheduler : public Fleet::Listener {
     if (watch_.IsSuspect(DeviceNameOf(device))) return absl::OkStatus();
     const bool baselines_first = target.Any(&CaseSearch::awaits_baseline);
     if (!baselines_first && target.probe == Target::kProbeWanted) return Probe(device, target);
-    if (target.probe == Target::kProbeRunning) return absl::OkStatus();
-    CaseSearch* furthest_behind = nullptr;
+    // Until the baselines and the probe have shown that the study works, others are only built.
+    const bool held_back = baselines_first || target.probe == Target::kProbeRunning;
     for (CaseSearch& search : target.cases) {
-      if (baselines_first && !search.awaits_baseline()) continue;
+      if (held_back && !search.awaits_baseline()) continue;
       if (const std::optional<Task> task = search.NextTask(DeviceNameOf(device))) {
         PreferBuild(idle, target, *task);
         return Launch(*idle.front(), target, search, *task);
+      }
+    }
+    if (held_back && !MayBuildAhead(device, target)) return absl::OkStatus();
+    CaseSearch* furthest_behind = nullptr;
+    for (CaseSearch& search : target.cases) {
+      if (const auto task = held_back ? search.NextBuildAhead() : std::nullopt) {
+        ++target.builds_ahead;
+        return Launch(device, target, search, *task);
       }
       if (search.WantsProposal() &&
           (furthest_behind == nullptr || search.begun() < furthest_behind->begun())) {
@@ -259,6 +368,14 @@ class Scheduler : public Fleet::Listener {
     }
     if (proposals_to_spare-- <= 0 && furthest_behind != nullptr) Propose(target, *furthest_behind);
     return absl::OkStatus();
+  }
+
+  bool MayBuildAhead(const Fleet::Device& device, const Target& target) const {
+    const v1::Study& settings = study_.settings;
+    // A prepare command runs again in any case; a worker keeps what it has compiled.
+    const bool lasts = settings.has_build() || (settings.has_prepare() && settings.has_worker());
+    return lasts && device.room >= kLeastRoomToBuildAhead &&
+           target.builds_ahead < device.room * fleet_.usable_devices();
   }
 
   void Propose(const Target& target, CaseSearch& search) {
@@ -280,39 +397,101 @@ class Scheduler : public Fleet::Listener {
     const auto searched = std::ranges::min_element(target.cases, {}, [](const CaseSearch& search) {
       return search.plan().study_case().regression_only;
     });
-    ASSIGN_OR_RETURN(Work work, searched->plan().EditProbeWork());
+    ASSIGN_OR_RETURN(Work work, target.recorder.ProbeWork(searched->plan(), device));
     target.probe = Target::kProbeRunning;
-    fleet_.Run(device, std::move(work), [this, &target](const JobReport& report) {
-      const v1::Outcome outcome = report.result.outcome();
-      target.probe = outcome == v1::OUTCOME_RUNNER_LOST ? Target::kProbeWanted : Target::kProbed;
-      if (outcome == v1::OUTCOME_OK) OnFailure(EditsDoNotRun(study_, report.result));
-    });
+    fleet_.Run(device, std::move(work), {},
+               [this, &target](const std::optional<JobReport>& report) {
+                 const v1::Outcome outcome = report->result.outcome();
+                 // A fault of the host proves nothing. One that comes each time is the broken
+                 // file's doing.
+                 const bool again =
+                     outcome == v1::OUTCOME_RUNNER_LOST ||
+                     (!JudgesConfiguration(outcome) && ++target.probe_faults < kProbeAttempts);
+                 target.probe = again ? Target::kProbeWanted : Target::kProbed;
+                 if (outcome == v1::OUTCOME_OK) OnFailure(EditsDoNotRun(study_, report->result));
+               });
     return absl::OkStatus();
   }
 
-  absl::Status Launch(Fleet::Device& device, Target& target, CaseSearch& search, const Task& task) {
+  absl::Status Launch(Fleet::Device& device, Target& target, CaseSearch& search,
+                      const Task& wanted) {
+    const Task task = search.WithLimits(wanted, DeviceNameOf(device));
     ASSIGN_OR_RETURN(Work work, target.recorder.WorkFor(search.plan(), task, device));
-    fleet_.Run(device, std::move(work), [=, this, &device, &target, &search](JobReport report) {
-      const bool broken = watch_.Review(DeviceNameOf(device), search, task, report.result);
-      if (report.result.outcome() == v1::OUTCOME_OK && !task.tests_device &&
-          study_.settings.has_build()) {
-        target.built_on[task.configuration.Identity()] = device.runner;
-      }
-      v1::Trial trial = target.recorder.TrialOf(search.plan(), task, device, report);
-      target.recorder.Learn(search.plan(), trial);
-      const CaseSearch::Consequence consequence = search.Complete(task, trial);
-      // To the case these are first measurements and rounds, but they spend no search's budget.
-      if (options_.purpose != v1::PURPOSE_SEARCH && task.purpose != v1::PURPOSE_REFERENCE) {
-        trial.set_purpose(options_.purpose);
-      }
-      const absl::Status stored = target.recorder.Store(trial, report, consequence.set_aside);
-      if (!stored.ok()) return OnFailure(stored);
-      observer_.OnTrial(search, trial);
-      if (target.warm_start) target.warm_start->Publish(search, task.configuration);
-      if (broken) fleet_.RestDevice(device, ExplainFailure(report.result));
-      if (consequence.baseline_failed) OnFailure(BaselineFailed(search.plan(), report.result));
-    });
+    const std::stop_token stop =
+        task.proposed ? stop_proposals_[&search].get_token() : std::stop_token();
+    search_jobs_ += task.round == 0;
+    fleet_.Run(device, std::move(work), stop,
+               [=, this, &device, &target, &search](std::optional<JobReport> report) {
+                 search_jobs_ -= task.round == 0;
+                 if (report && task.round == 0)
+                   time_.AddJob(report->result, std::max<size_t>(fleet_.usable_devices(), 1));
+                 if (report && report->result.outcome() == v1::OUTCOME_OK && !task.tests_device &&
+                     study_.settings.has_build()) {
+                   target.built_on[task.configuration.Identity()] = device.runner;
+                 }
+                 if (!report || task.build_only) return search.TakeBack(wanted);
+                 const absl::Status status =
+                     Complete(device, target, search, wanted, task, *report);
+                 if (!status.ok()) OnFailure(status);
+               });
     return absl::OkStatus();
+  }
+
+  // `task` is `wanted` with this device's limits.
+  absl::Status Complete(Fleet::Device& device, Target& target, CaseSearch& search,
+                        const Task& wanted, const Task& task, JobReport& report) {
+    const bool broken = watch_.Review(DeviceNameOf(device), search, task, report.result);
+    v1::Trial trial = target.recorder.TrialOf(search.plan(), task, device, report);
+    RETURN_IF_ERROR(RequireOneMethod(search, trial));
+    target.recorder.Learn(search.plan(), trial);
+    NoteTrial(device, search, trial, report.result);
+    const CaseSearch::Consequence consequence = search.Complete(wanted, trial);
+    // To the case these are first measurements and rounds, but they spend no search's budget.
+    if (options_.purpose != v1::PURPOSE_SEARCH && task.purpose != v1::PURPOSE_REFERENCE) {
+      trial.set_purpose(options_.purpose);
+    }
+    RETURN_IF_ERROR(target.recorder.Store(trial, report, consequence.set_aside));
+    observer_.OnTrial(search, trial);
+    if (target.warm_start) target.warm_start->Publish(search, task.configuration);
+    if (broken) fleet_.RestDevice(device, ExplainFailure(report.result));
+    // It was on its way when the device was found taken.
+    if (taken_.contains(&device)) OnDeviceTaken(device);
+    if (!consequence.baseline_failed) return absl::OkStatus();
+    if (std::ranges::all_of(target.cases, &CaseSearch::baseline_failed))
+      return BaselineFailed(search.plan(), report.result);
+    OnNotice(fmt::format("the baseline failed on {}, which is tuned without one. {}: {}",
+                         search.plan().study_case().Label(), NameOf(trial.outcome()),
+                         trial.reason()));
+    return absl::OkStatus();
+  }
+
+  absl::Status RequireOneMethod(const CaseSearch& search, const v1::Trial& trial) const {
+    // An older trial names no timer, and so only begins the method.
+    const std::string& earlier = search.ledger().timing_method();
+    if (trial.outcome() != v1::OUTCOME_OK || trial.timing_method().starts_with(earlier) ||
+        earlier.starts_with(trial.timing_method()))
+      return absl::OkStatus();
+    return study_.file.Locate(BadInput(
+        "this case was timed by {} and now by {}; times from different methods cannot be compared",
+        earlier, trial.timing_method()));
+  }
+
+  void NoteTrial(const Fleet::Device& device, CaseSearch& search, const v1::Trial& trial,
+                 const v1::JobResult& result) {
+    if (!first_trial_at_) first_trial_at_ = loop_.Now();
+    trials_this_run_ += trial.purpose() == v1::PURPOSE_SEARCH;
+    if (!IsUsableTime(trial.time_us())) return;
+    double seconds = kJobOverheadSeconds;
+    for (const v1::StepResult& step : result.steps()) {
+      const bool is_cached_later =
+          step.name() == "build" || (step.name() == "prepare" && study_.settings.has_worker());
+      if (!is_cached_later) seconds += step.seconds();
+    }
+    search.NoteRunSeconds(seconds);
+    if (device.description.kind() == "cpu" || trial.purpose() == v1::PURPOSE_REFERENCE) return;
+    std::deque<RecentTiming>& recent = recent_timings_[&device];
+    recent.push_back({loop_.Now(), &search, trial});
+    while (recent.front().ended < device.free_at) recent.pop_front();
   }
 
   absl::Status BaselineFailed(const CasePlan& plan, const v1::JobResult& result) const {
@@ -351,6 +530,10 @@ class Scheduler : public Fleet::Listener {
       if (!search.verdict()) leaders->clear_winner_standing();
       summary.answer = ChooseAnswer(*leaders);
     }
+    const auto noisy = WarnIfNoiseHidesGain(search.verdict().value_or(v1::Verdict()),
+                                            study_.settings.confirmation().tolerance());
+    if (noisy && !search.only_checks()) summary.warnings.push_back(*noisy);
+    summary.failed_winners = search.FailedWinners();
     return summary;
   }
 
@@ -359,7 +542,7 @@ class Scheduler : public Fleet::Listener {
   const StoreClient& store_;
   const SearchOptions& options_;
   SearchObserver& observer_;
-  EventLoop loop_;
+  EventLoop& loop_;
   Fleet fleet_;
   // By device model.
   std::map<std::string, Target> targets_;
@@ -367,7 +550,17 @@ class Scheduler : public Fleet::Listener {
   DeviceWatch watch_;
   absl::Status ending_;
   bool finished_ = false;
-  bool time_is_up_ = false;
+  std::map<const CaseSearch*, std::stop_source> stop_proposals_;
+  // The cases whose confirmation has begun with a look at the devices.
+  std::set<const CaseSearch*> looked_for_;
+  // Since the device was last seen free, oldest first.
+  std::map<const Fleet::Device*, std::deque<RecentTiming>> recent_timings_;
+  std::set<const Fleet::Device*> taken_;
+  TimeAccount time_;
+  // Jobs in flight outside a confirmation.
+  int search_jobs_ = 0;
+  int trials_this_run_ = 0;
+  std::optional<Seconds> first_trial_at_;
   bool warned_of_late_error_ = false;
 };
 
@@ -386,9 +579,10 @@ absl::StatusOr<const std::deque<CasePlan>*> Planner::PlansFor(const v1::Device& 
   return &plans_[device.model()];
 }
 
-SearchSummary RunSearch(Planner& planner, const Runners& runners, const StoreClient& store,
-                        const SearchOptions& options, SearchObserver& observer) {
-  return Scheduler(planner, runners, store, options, observer).Run();
+SearchSummary RunSearch(EventLoop& loop, Planner& planner, const Runners& runners,
+                        const StoreClient& store, const SearchOptions& options,
+                        SearchObserver& observer) {
+  return Scheduler(loop, planner, runners, store, options, observer).Run();
 }
 
 }  // namespace tuner

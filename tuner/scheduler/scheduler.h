@@ -9,8 +9,10 @@
 
 #include "search/confirmation/answer.h"
 #include "store/service/store_client.h"
+#include "tuner/fleet/event_loop.h"
 #include "tuner/fleet/runners.h"
 #include "tuner/scheduler/case_search.h"
+#include "tuner/scheduler/time_split.h"
 
 namespace tuner {
 
@@ -43,7 +45,8 @@ struct CaseSummary {
   StopReason stop_reason = StopReason::kNone;
   // From the search; a verdict has its own.
   std::optional<double> baseline_time_us;
-  // Of parameters that seem to change nothing.
+  // For a regression case, the other cases' winners that fail on it.
+  std::vector<Values> failed_winners;
   std::vector<std::string> warnings;
 };
 
@@ -51,6 +54,7 @@ struct SearchSummary {
   // Why it was cut off, if it was; kCancelled for an interrupt.
   absl::Status ending;
   std::vector<CaseSummary> cases;
+  TimeSplit time;
 };
 
 // Called on the thread of RunSearch.
@@ -62,12 +66,14 @@ class SearchObserver {
   // The trial is on disk.
   virtual void OnTrial(const CaseSearch& /*search*/, const v1::Trial& /*trial*/) {}
   virtual void OnNotice(const std::string& /*text*/) {}
-  // About once a second.
-  virtual void OnTick() {}
+  // Several times a second, with about how many seconds are left if that is known.
+  virtual void OnTick(std::optional<double> /*seconds_left*/) {}
 };
 
-// Handles SIGINT while it runs. Whatever ends it, no job is left running.
-SearchSummary RunSearch(Planner& planner, const Runners& runners, const StoreClient& store,
-                        const SearchOptions& options, SearchObserver& observer);
+// Handles SIGINT while it runs. Whatever ends it, no job is left running. The budget's seconds
+// count from the making of the loop.
+SearchSummary RunSearch(EventLoop& loop, Planner& planner, const Runners& runners,
+                        const StoreClient& store, const SearchOptions& options,
+                        SearchObserver& observer);
 
 }  // namespace tuner

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <unistd.h>
 #include "common/files/hash.h"
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"
@@ -16,16 +17,18 @@ namespace {
 constexpr size_t kConfigurationsTried = 64;
 constexpr const char* kSyntaxError = ") tuner broke this file, to see that the check fails (\n";
 
-v1::Step StepOf(const auto& command) {
+// A step that has no command becomes this request.
+v1::Step StepOf(const auto& command, const char* request = "") {
   v1::Step step;
+  if (command.command().empty()) step.set_request(request);
   step.set_command(command.command());
   step.set_timeout_seconds(command.timeout_seconds());
   return step;
 }
 
-v1::Job::Measure MeasureOf(const v1::Measure& written) {
+v1::Job::Measure MeasureOf(const v1::Measure& written, const char* request) {
   v1::Job::Measure measure;
-  *measure.mutable_step() = StepOf(written);
+  *measure.mutable_step() = StepOf(written, request);
   if (written.has_reader()) *measure.mutable_reader() = written.reader();
   return measure;
 }
@@ -39,6 +42,10 @@ v1::Job JobInSource(const Study& study) {
 }
 
 }  // namespace
+
+std::string OwnerOf(const Study& study) {
+  return fmt::format("study {} (tuner pid {})", study.settings.name(), getpid());
+}
 
 Work ToolchainWork(const Study& study) {
   Work work{.job = JobInSource(study)};
@@ -176,14 +183,18 @@ Work CasePlan::MakeWork(const Values& scope, const FileTexts& files) const {
   job.set_cache_name(
       Hasher().AddField(study_->revision).AddField(case_.values.Identity()).Finish());
 
-  if (settings.has_prepare()) *job.mutable_prepare() = StepOf(settings.prepare());
+  if (settings.has_prepare()) *job.mutable_prepare() = StepOf(settings.prepare(), "prepare");
+  if (settings.has_worker()) {
+    *job.mutable_worker()->mutable_step() = StepOf(settings.worker());
+    *job.mutable_worker()->mutable_variables() = settings.variables();
+  }
   if (!settings.check().skip()) {
     v1::Job::Check& check = *job.mutable_check();
-    if (!settings.check().command().empty()) *check.mutable_step() = StepOf(settings.check());
+    if (HasCheckStep(settings)) *check.mutable_step() = StepOf(settings.check(), "check");
     check.set_pass_pattern(settings.check().pass_pattern());
     check.set_fail_pattern(settings.check().fail_pattern());
   }
-  *job.mutable_measure() = MeasureOf(settings.measure());
+  *job.mutable_measure() = MeasureOf(settings.measure(), "measure");
   for (const v1::OutcomePattern& written : settings.outcome_patterns()) {
     v1::Job::OutcomeRule& rule = *job.add_outcome_rules();
     rule.set_pattern(written.pattern());
@@ -206,9 +217,10 @@ absl::StatusOr<Work> CasePlan::TrialWork(const Values& configuration) const {
 absl::StatusOr<Work> CasePlan::ReferenceWork(const Values& configuration) const {
   ASSIGN_OR_RETURN(Work work, TrialWork(configuration));
   // Without a command of its own it runs the measure command, which needs that step.
-  if (!study_->settings.reference().command().empty()) work.job.clear_prepare();
+  const v1::Study& settings = study_->settings;
+  if (settings.has_worker() || !settings.reference().command().empty()) work.job.clear_prepare();
   work.job.clear_check();
-  *work.job.mutable_measure() = MeasureOf(ReferenceOf(study_->settings));
+  *work.job.mutable_measure() = MeasureOf(ReferenceOf(study_->settings), "reference");
   return work;
 }
 
@@ -224,6 +236,7 @@ absl::StatusOr<Work> CasePlan::EditProbeWork() const {
   work.job.clear_prepare();
   work.job.clear_measure();
   work.job.clear_cache_name();
+  work.job.set_expects_failure(work.job.has_worker());
   return work;
 }
 

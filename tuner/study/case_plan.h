@@ -21,6 +21,9 @@ struct Work {
   std::map<std::string, std::string> blobs;
 };
 
+// Names this process's jobs for the study, to whoever waits for them.
+std::string OwnerOf(const Study& study);
+
 // Runs the study's toolchain command as a prepare step.
 Work ToolchainWork(const Study& study);
 

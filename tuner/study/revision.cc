@@ -55,6 +55,7 @@ std::string RevisionOf(const v1::Study& study, const v1::Tree& tree) {
   *measured.mutable_check() = WithoutTimeout(study.check());
   *measured.mutable_measure() = WithoutTimeout(study.measure());
   *measured.mutable_reference() = WithoutTimeout(study.reference());
+  if (study.has_worker()) *measured.mutable_worker() = WithoutTimeout(study.worker());
   *measured.mutable_outcome_patterns() = study.outcome_patterns();
 
   Hasher hasher;

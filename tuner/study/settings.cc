@@ -54,8 +54,8 @@ class Rules {
     Require(text.find('\0') == std::string::npos, field, "a command cannot be given a zero byte");
   }
 
-  void Command(const auto& step, const std::string& field) {
-    Require(!step.command().empty(), field, "needs a command");
+  void Command(const auto& step, const std::string& field, bool may_be_request = false) {
+    Require(may_be_request || !step.command().empty(), field, "needs a command");
     ShellText(step.command(), field + ".command");
     Seconds(step.timeout_seconds(), field + ".timeout_seconds");
   }
@@ -96,14 +96,14 @@ void CheckNames(const v1::Study& study, Rules& rules) {
 
 void CheckCheck(const v1::Study& study, Rules& rules) {
   const v1::Check& check = study.check();
-  const bool has_command = !check.command().empty();
+  const bool has_command = HasCheckStep(study);
   const bool checks = has_command || !check.pass_pattern().empty() || !check.fail_pattern().empty();
   rules.Require(checks || check.skip(), "check",
                 "a study needs a check with a command or a pattern; `check { skip: true }` goes "
                 "without, and marks every result unverified");
   rules.Require(!checks || !check.skip(), "check.skip", "cannot go with a command or a pattern");
   rules.Require(has_command || !check.leaders_only(), "check.leaders_only", "needs a command");
-  if (has_command) rules.Command(check, "check");
+  if (has_command) rules.Command(check, "check", study.has_worker());
   rules.Pattern(check.pass_pattern(), "check.pass_pattern");
   rules.Pattern(check.fail_pattern(), "check.fail_pattern");
 }
@@ -131,7 +131,7 @@ void CheckLimits(const v1::Study& study, Rules& rules) {
 
 void CheckTiming(const v1::Study& study, Rules& rules) {
   const auto check = [&](const v1::Measure& step, const std::string& field) {
-    rules.Command(step, field);
+    rules.Command(step, field, study.has_worker());
     const absl::Status status = step.has_reader() ? CheckReader(step.reader()) : absl::OkStatus();
     rules.Add(status, field + ".reader." + FieldOf(status));
   };
@@ -143,17 +143,19 @@ void CheckTiming(const v1::Study& study, Rules& rules) {
       fmt::format(
           "it is timed by {} and `measure` by {}; times from different methods cannot be compared",
           TimingMethodOf(study.reference()), TimingMethodOf(study.measure())));
-  rules.Require(
-      !study.reference().command().empty() || study.reference().reader().SerializeAsString() !=
-                                                  study.measure().reader().SerializeAsString(),
-      "reference.reader", "reads just what `measure` does; give it other kernels or another path");
+  rules.Require(study.has_worker() || !study.reference().command().empty() ||
+                    study.reference().reader().SerializeAsString() !=
+                        study.measure().reader().SerializeAsString(),
+                "reference.reader",
+                "reads just what `measure` does; give it other kernels or another path");
 }
 
 void CheckCommands(const v1::Study& study, Rules& rules) {
   rules.ShellText(study.setup(), "setup");
   if (study.has_toolchain()) rules.Command(study.toolchain(), "toolchain");
   if (study.has_build()) rules.Command(study.build(), "build");
-  if (study.has_prepare()) rules.Command(study.prepare(), "prepare");
+  if (study.has_prepare()) rules.Command(study.prepare(), "prepare", study.has_worker());
+  if (study.has_worker()) rules.Command(study.worker(), "worker");
   CheckCheck(study, rules);
   CheckLimits(study, rules);
   CheckTiming(study, rules);
@@ -194,6 +196,8 @@ void CheckSearch(const v1::Study& study, Rules& rules) {
                "confirmation.finalists");
   rules.Within(study.confirmation().rounds(), kLeastRounds, kMostFinalistsOrRounds,
                "confirmation.rounds");
+  rules.Require(study.confirmation().tolerance() >= 0 && study.confirmation().tolerance() < 1,
+                "confirmation.tolerance", "must be at least 0 and below 1; 0.01 is 1%");
   rules.Within(study.profiles().max_bytes(), 0, kMaxProfileBytes, "profiles.max_bytes");
 }
 
@@ -203,7 +207,10 @@ v1::Study WithDefaults(v1::Study study) {
   if (study.has_toolchain()) DefaultTimeout(*study.mutable_toolchain());
   if (study.has_build()) DefaultTimeout(*study.mutable_build());
   if (study.has_prepare()) DefaultTimeout(*study.mutable_prepare());
-  if (!study.reference().command().empty()) DefaultTimeout(*study.mutable_reference());
+  if (study.has_worker()) DefaultTimeout(*study.mutable_worker());
+  if (study.has_reference() && (study.has_worker() || !study.reference().command().empty())) {
+    DefaultTimeout(*study.mutable_reference());
+  }
   DefaultTimeout(*study.mutable_check());
   DefaultTimeout(*study.mutable_measure());
 
@@ -225,14 +232,20 @@ v1::Study WithDefaults(v1::Study study) {
   defaults.mutable_too_slow()->set_samples(3);
   defaults.mutable_confirmation()->set_finalists(kLeastFinalists);
   defaults.mutable_confirmation()->set_rounds(kLeastRounds);
+  defaults.mutable_confirmation()->set_tolerance(0.01);
   defaults.mutable_profiles()->set_max_bytes(16 << 20);
   defaults.MergeFrom(study);
   return defaults;
 }
 
+bool HasCheckStep(const v1::Study& study) {
+  return !study.check().command().empty() || (study.has_worker() && !study.check().skip());
+}
+
 v1::Measure ReferenceOf(const v1::Study& study) {
   v1::Measure reference = study.reference();
-  if (!reference.command().empty() || !reference.has_reader()) return reference;
+  if (study.has_worker() || !reference.command().empty() || !reference.has_reader())
+    return reference;
   reference.set_command(study.measure().command());
   if (!reference.has_timeout_seconds())
     reference.set_timeout_seconds(study.measure().timeout_seconds());

@@ -14,7 +14,10 @@ inline constexpr size_t kMaxCases = 10'000;
 // and with the values that a parameter's patches stand for.
 v1::Study WithDefaults(v1::Study study);
 
-// The study's reference, with the measure command if it has only a reader.
+// Whether the check is a command or a request of its own, and not only patterns on `measure`.
+bool HasCheckStep(const v1::Study& study);
+
+// The study's reference. With only a reader and no worker, it gets the measure command.
 v1::Measure ReferenceOf(const v1::Study& study);
 
 // The reader's format, or "time_us lines". Times are compared only within one method.

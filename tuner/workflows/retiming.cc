@@ -31,8 +31,8 @@ absl::StatusOr<std::vector<CaseSummary>> RunEntrants(const Context& context,
     });
   });
   Planner planner(study, std::move(cases));
-  SearchSummary summary =
-      RunSearch(planner, runners, store, options, *context.observe(options.budget));
+  SearchSummary summary = RunSearch(*EventLoop::Create(), planner, runners, store, options,
+                                    *context.observe(options.budget));
   RETURN_IF_ERROR(summary.ending);
   return std::move(summary.cases);
 }

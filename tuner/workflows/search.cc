@@ -1,5 +1,6 @@
 #include <algorithm>
 #include "common/records/outcome.h"
+#include "common/values/pairs.h"
 #include "tuner/workflows/tuning.h"
 
 namespace tuner {
@@ -28,9 +29,19 @@ absl::StatusOr<SearchOptions> ChooseOptions(const v1::Study& study, const Contex
   return options;
 }
 
+absl::Status RequireWinnersPass(const SearchSummary& summary) {
+  for (const CaseSummary& one : summary.cases) {
+    if (one.failed_winners.empty()) continue;
+    return NotFound("the winner {} fails on the regression case '{}'",
+                    FormatPairs(one.failed_winners.front()), one.study_case.Label());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<SearchReport> Search(const Context& context, const SearchRequest& request) {
+  const std::unique_ptr<EventLoop> loop = EventLoop::Create();
   ASSIGN_OR_RETURN(auto study, LoadStudy(context, request.file));
   ASSIGN_OR_RETURN(const SearchOptions options, ChooseOptions(study->settings, context, request));
   ASSIGN_OR_RETURN(std::vector<StudyCase> cases, study->SelectCases(request.cases));
@@ -43,7 +54,7 @@ absl::StatusOr<SearchReport> Search(const Context& context, const SearchRequest&
   ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kWrite));
 
   SearchSummary summary =
-      RunSearch(planner, runners, *store, options, *context.observe(options.budget));
+      RunSearch(*loop, planner, runners, *store, options, *context.observe(options.budget));
   const auto has_answer = [](const CaseSummary& one) { return one.answer.has_value(); };
   const bool has_results =
       !absl::IsInvalidArgument(summary.ending) && std::ranges::any_of(summary.cases, has_answer);
@@ -53,6 +64,7 @@ absl::StatusOr<SearchReport> Search(const Context& context, const SearchRequest&
     summary.ending.Update(
         NotFound("no configuration succeeded; see `tuner trials {}`", study->settings.name()));
   }
+  summary.ending.Update(RequireWinnersPass(summary));
   return SearchReport{std::move(study), std::move(summary)};
 }
 

@@ -76,7 +76,7 @@ absl::Status Try(const Context& context, const TryOptions& options) {
     // The user wants to see the compiler's errors.
     work.job.mutable_build()->set_ignore_cached_failure(true);
     ASSIGN_OR_RETURN(const JobReport report,
-                     device.runner->Run(work, study->source, options.on_event));
+                     device.runner->Run(work, study->source, options.on_event, {}));
     const v1::Trial trial = recorder.TrialOf(plan, task, device, report);
     RETURN_IF_ERROR(recorder.Store(trial, report, /*set_aside=*/false));
     options.on_trial(trial, report.result.workspace());

@@ -1,81 +1,94 @@
-"""Runs the function and the reference on the same inputs, and compares them."""
+"""Runs the function on a case's inputs, and compares its results with the reference's."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
-import torch
-
-from .compare import Errors, Tolerance, compare
-from .device import Device
+from .case import Case, Passed
+from .compare import Errors, Tolerance, compare, tolerances
 from .failures import BadInput, WrongResult
 from .kernel_file import KernelFile
-from .operands import Operands, Snapshot, leaves
+from .operands import Snapshot, same_bits
 from .poison import Poison
 from .triton_launches import TritonLaunches
 
 
-def _results(
-    function: Callable[..., Any], operands: Operands, before: Snapshot, device: Device
-) -> list[Any]:
-    """What the function returns, or else the operands that it wrote to."""
-    returned = operands.pass_to(function)
-    device.synchronize()
-    return [torch.as_tensor(leaf) for leaf in leaves(returned)] or before.changed()
-
-
-def _compare_all(actual: list[Any], expected: list[Any], tolerance: Tolerance) -> list[Errors]:
-    if len(actual) != len(expected):
-        raise WrongResult(
-            f"the function returned or wrote {len(actual)} results, the reference {len(expected)}"
-        )
-    errors = []
-    for index, (one, wanted) in enumerate(zip(actual, expected)):
-        try:
-            errors.append(compare(one, wanted, tolerance))
-        except WrongResult as wrong:
-            raise WrongResult(f"result {index}: {wrong}") from None
+def _compare(
+    case: Case, place: int, name: str, actual: Any, expected: Any, bound: Tolerance
+) -> Errors:
+    """Most runs give the very bits that passed last, and comparing bits costs far less."""
+    passed = case.passed.get(place)
+    if passed and passed.bound == bound and same_bits(actual, passed.result):
+        return passed.errors
+    try:
+        errors = compare(actual, expected, bound)
+    except WrongResult as wrong:
+        raise WrongResult(f"{name}: {wrong}") from None
+    case.passed[place] = Passed(actual.detach().clone(), bound, errors)
     return errors
 
 
-def check(file: KernelFile, device: Device, poison: Poison, launches: TritonLaunches) -> None:
+def _memory_of(tensor: Any) -> int:
+    return int(tensor.data_ptr() - tensor.storage_offset() * tensor.element_size())
+
+
+def _require_inputs_intact(
+    file: KernelFile, case: Case, start: Snapshot, outputs: list[Any]
+) -> None:
+    allowed = file.setting("overwrites") or []
+    if not isinstance(allowed, (list, tuple)):
+        raise BadInput(f"{file.path}: `overwrites` must be a list of places or keywords of inputs")
+    writable = [*outputs, *case.blanks, *(tensor for tensor, _ in case.updated)]
+    memory = {_memory_of(tensor) for tensor in writable + case.operands.tensors_at(allowed)}
+    for tensor in start.changed():
+        # One that starts as zeros is a sum or a lock, and holds nothing that could be lost.
+        if _memory_of(tensor) not in memory and not start.was_zero(tensor):
+            place = case.operands.place_of(tensor)
+            raise WrongResult(
+                f"input {place!r} was overwritten, and the reference leaves it alone. "
+                f"If that is meant, set `overwrites = [{place!r}]`"
+            )
+
+
+def check_one_run(
+    file: KernelFile, case: Case, poison: Poison, launches: TritonLaunches
+) -> list[Errors]:
+    """Raises WrongResult."""
+    case.pristine.restore()
+    for tensor in case.blanks:
+        poison.fill(tensor)
+    start = Snapshot(case.operands.tensors)
+    with poison.allocations():
+        actual = case.results_of(file.function("run"), start)
+    launches.require_all_used()
+    if len(actual) != len(case.expected):
+        raise WrongResult(
+            f"the function returned or wrote {len(actual)} results, "
+            f"the reference {len(case.expected)}"
+        )
+    updated = [tensor for tensor, _ in case.updated]
+    bounds = tolerances(file.setting("rtol"), file.setting("atol"), actual, updated)
+    names = [f"result {index}" for index in range(len(actual))]
+    names += ["an input that the reference updates"] * len(updated)
+    pairs = [*zip(actual, case.expected), *case.updated]
+    errors = [
+        _compare(case, place, name, *pair, bound)
+        for place, (name, pair, bound) in enumerate(zip(names, pairs, bounds))
+    ]
+    _require_inputs_intact(file, case, start, actual)
+    # The next run gets this memory back, even where compiled code allocates it.
+    for result in actual:
+        if result.is_contiguous():
+            poison.fill(result)
+    return errors
+
+
+def check(file: KernelFile, case: Case, poison: Poison, launches: TritonLaunches) -> None:
     """Prints the errors and the pass line, or raises WrongResult."""
-    function, reference = file.function("run"), file.function("reference")
-    tolerance = Tolerance(file.setting("rtol"), file.setting("atol"))
-    with poison.blanks() as blanks:
-        operands = file.make_operands()
-    before = Snapshot(operands.tensors)
-
-    with launches.untuned():
-        originals = _results(reference, operands, before, device)
-    if not originals:
-        raise BadInput(f"{file.path}: the reference returns nothing and writes to no input")
-    # Holding on to the originals keeps right answers out of the memory that is free for reuse.
-    expected = [result.detach().clone() for result in originals]
-    written = [(tensor, tensor.detach().clone()) for tensor in before.changed()]
-
+    case.run_reference(file, launches)
     errors = []
-    for high in (True, False):
-        poison.high = high
-        before.restore()
-        for tensor in blanks:
-            poison.fill(tensor)
-        start = Snapshot(operands.tensors)
-        with poison.allocations():
-            actual = _results(function, operands, start, device)
-        launches.require_all_used()
-        errors += _compare_all(actual, expected, tolerance)
-        for tensor, wanted in written:
-            try:
-                errors.append(compare(tensor, wanted, tolerance))
-            except WrongResult as wrong:
-                raise WrongResult(f"an input that the reference updates: {wrong}") from None
-        # The second run gets this memory back, even where compiled code allocates it.
-        while high and actual:
-            if actual[-1].is_contiguous():
-                poison.fill(actual[-1])
-            actual.pop()
+    for poison.high in (True, False):  # noqa: B020
+        errors += check_one_run(file, case, poison, launches)
     print(f"metric.mere={max(each.mere for each in errors):.6g}")
     print(f"metric.mare={max(each.mare for each in errors):.6g}")
     print("harness: check passed", flush=True)

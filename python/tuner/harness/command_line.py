@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 import argparse
-import hashlib
-import importlib
+import functools
 import os
 import sys
 import traceback
-from importlib.util import find_spec
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
-from .device import Device
+from .device import Device, Gpu
 from .failures import BadInput, CompileFailed, Failure, RunFailed, describe
+from .triton_launches import is_compile_error
+from .workspace import configuration_digest
+
+if TYPE_CHECKING:
+    from .prepare import Compiler
+    from .steps import DeviceSteps
 
 _COMMANDS = {
+    "worker": "take the four steps below for many trials, as a study's `worker`",
     "prepare": "compile the function's kernels, and launch nothing",
     "check": "compare the function with the reference",
     "measure": "time the function",
     "reference": "time `library`, or else the reference",
     "versions": "print the versions that results depend on",
 }
-_NEW_IN_EACH_TRIAL = ("PWD", "OLDPWD", "TUNER_CASE_FILE", "TUNER_DEVICE", "TUNER_OUTPUT")
+# Compilers fill every core, and the device's worker must not wait for one.
+_COMPILER_NICENESS = 5
 
 
 def _count(text: str) -> int:
@@ -40,99 +48,106 @@ def _parser() -> argparse.ArgumentParser:
             add("file", type=Path, help="defines run, inputs and reference")
         if name == "measure":
             add("--check", action="store_true", help="check first, in the same process")
-        if name in ("measure", "reference"):
-            add("--timer", choices=["events", "wall", "profiler", "none"], help="default: events")
-            add("--cache", choices=["cold", "warm"], help="default: cold, but under a profiler")
+        if name in ("measure", "reference", "worker"):
+            timers = ["events", "graph", "wall", "profiler", "none"]
+            add("--timer", choices=timers, help="default: events")
+            add("--cache", choices=["cold", "warm"], help="default: cold for events and wall")
             add("--calls", type=_count, help="timed calls; default: 30, profiler 5, none 1")
             add("--flush-mib", type=_count, help="what is read to make the cache cold")
             add("--max-warmup-seconds", type=float, default=2.0, help="default: 2")
     return parser
 
 
-def _print_versions(device: Device) -> None:
-    for name in ("torch", "torch_npu", "triton"):
-        if find_spec(name):
-            print(name, importlib.import_module(name).__version__)
-    if device.kind == "npu":
-        # CANN installs each version into a folder of that name, and links `latest` to one.
-        print("CANN", Path(os.environ["ASCEND_HOME_PATH"]).resolve().name)
+class _Steps:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._options = options
+        self.gpu: Gpu | None = None
 
+    @functools.cached_property
+    def compiler(self) -> Compiler:
+        Device(self._options.device, opens=False)
+        from .prepare import Compiler
 
-def _launch(options: argparse.Namespace, device: Device) -> None:
-    from .check import check
-    from .kernel_file import KernelFile
-    from .poison import Poison
-    from .timing import TimingOptions, measure
-    from .triton_launches import TritonLaunches
+        return Compiler(self._options.file, self._options.device, self.gpu)
 
-    checks = options.command == "check" or getattr(options, "check", False)
-    poison = Poison() if checks else None
-    launches = TritonLaunches(device)
-    file = KernelFile(options.file, device)
-    if options.command == "reference":
-        name = "library" if file.setting("library") else "reference"
-    else:
-        name = "run"
-        launches.tune(file.setting("launch_keywords"))
-    if poison:
-        check(file, device, poison, launches)
-    if options.command != "check":
-        timing = TimingOptions(
-            timer=options.timer,
-            cache=options.cache,
-            calls=options.calls,
-            flush_mib=options.flush_mib,
-            max_warmup_seconds=options.max_warmup_seconds,
-        )
-        measure(file.function(name), file.make_operands(), device, timing)
-        launches.require_all_used()
+    @functools.cached_property
+    def on_device(self) -> DeviceSteps:
+        device = Device(self._options.device)
+        from .steps import DeviceSteps
+        from .timing import TimingOptions
 
+        given = {name: vars(self._options).get(name) for name in TimingOptions.__annotations__}
+        return DeviceSteps(self._options.file, device, TimingOptions(**given))  # type: ignore[arg-type]
 
-def _prepared_mark() -> Path | None:
-    """A file that says that this configuration is compiled, which saves a repeat PyTorch's start.
-
-    The cache belongs to one revision and case, and the variables hold every parameter.
-    """
-    if not (cache := os.environ.get("TUNER_CACHE")):
-        return None
-    lasting = sorted(item for item in os.environ.items() if item[0] not in _NEW_IN_EACH_TRIAL)
-    return Path(cache, "prepared-" + hashlib.sha256(repr((sys.argv, lasting)).encode()).hexdigest())
-
-
-def _run(options: argparse.Namespace) -> None:
-    if options.command != "versions" and not options.file.is_file():
-        raise BadInput(f"{options.file}: no such file")
-    mark = _prepared_mark() if options.command == "prepare" else None
-    if mark and mark.exists():
-        print("harness: compiled before")
-        return
-    device = Device(options.device)
-    from .prepare import prepare
-    from .triton_launches import is_compile_error
-
-    try:
-        if options.command == "versions":
-            _print_versions(device)
-        elif options.command == "prepare":
-            prepare(options.file, device)
-            if mark:
-                mark.touch()
+    def take(self, step: str) -> None:
+        if not self._options.file.is_file():
+            raise BadInput(f"{self._options.file}: no such file")
+        if step == "prepare":
+            self._prepare_once()
+        elif step in ("check", "measure", "reference"):
+            getattr(self.on_device, step)()
         else:
-            _launch(options, device)
-    except Failure:
-        raise
-    except Exception as error:
-        compiling = options.command == "prepare" or is_compile_error(error)
-        raise (CompileFailed if compiling else RunFailed)(describe(error)) from error
+            raise BadInput(f"there is no step '{step}'")
+
+    def _prepare_once(self) -> None:
+        """A file in the case's cache says that this configuration is compiled."""
+        cache = os.environ.get("TUNER_CACHE")
+        mark = Path(cache, f"prepared-{configuration_digest()}") if cache else None
+        if mark and mark.exists():
+            print("harness: compiled before")
+            return
+        self.compiler.prepare()
+        if mark:
+            mark.touch()
 
 
-def main() -> int:
+def _status_of(action: Callable[[], object], compiling: bool = False) -> int:
+    """Runs it, and prints its failure if it fails."""
     try:
-        _run(_parser().parse_args())
-    except Failure as failure:
+        action()
+    except Exception as error:
+        kind = CompileFailed if compiling or is_compile_error(error) else RunFailed
+        failure = error if isinstance(error, Failure) else kind(describe(error))
         sys.stdout.flush()
-        if cause := failure.__cause__:
+        if cause := error.__cause__ if failure is error else error:
             traceback.print_exception(type(cause), cause, cause.__traceback__)
         print(f"harness: {failure.label}: {failure}", file=sys.stderr)
         return failure.status
+    return 0
+
+
+def _work(options: argparse.Namespace, steps: _Steps) -> NoReturn:
+    from .forking import offer_forks
+    from .preload import preload
+    from .worker import serve
+
+    def import_libraries() -> None:
+        steps.gpu = preload(options.device)
+
+    def start() -> None:
+        if os.environ.get("TUNER_WORKER") == "prepare":
+            os.nice(_COMPILER_NICENESS)
+            steps.compiler  # noqa: B018
+        else:
+            steps.on_device.warm_up()
+
+    offer_forks(import_libraries)
+    # Before the first request is read, so that the start counts against no step.
+    if status := _status_of(start):
+        sys.exit(status)
+    serve(lambda step: _status_of(lambda: steps.take(step), step == "prepare"))
+
+
+def main() -> int:
+    options = _parser().parse_args()
+    steps = _Steps(options)
+    if options.command == "worker":
+        _work(options, steps)
+    if options.command == "versions":
+        from .versions import print_versions
+
+        return _status_of(lambda: print_versions(options.device))
+    for step in ["check"] * vars(options).get("check", False) + [options.command]:
+        if status := _status_of(functools.partial(steps.take, step), step == "prepare"):
+            return status
     return 0

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .failures import WrongResult
+from .failures import BadInput, WrongResult
 
 # By the result's dtype: the tolerance, and the least divisor in a relative error.
 _BY_DTYPE = {
@@ -18,6 +18,13 @@ _BY_DTYPE = {
     "float8_e4m3fn": (2**-3, 2**-3),
     "float8_e5m2": (2**-2, 2**-2),
 }
+# A kernel for 16 bits rounds terms of its sums too, as attention does with its weights. The error
+# of a sum then follows the size of its row, however small the sum is itself. So a few elements may
+# be off by this many tolerances of their row's usual size.
+_ROUNDED_TERMS = {torch.float16: 4, torch.bfloat16: 4}
+_MOST_EXCUSED = 0.03
+# A shared `atol` allows no more than this share of a result's usual size.
+_MOST_OF_SHARED = 0.25
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,38 @@ class Tolerance:
 
     rtol: float | None = None
     atol: float | None = None
+    # One `atol` was given for several results, and may have been meant for a larger one.
+    shared: bool = False
+
+
+def tolerances(rtol: Any, atol: Any, results: list[Any], updated: list[Any]) -> list[Tolerance]:
+    """For each result, then each updated input. A bound is one number, or one for each result."""
+
+    def of(name: str, bound: Any, index: int) -> Any:
+        if not isinstance(bound, (list, tuple)):
+            return bound
+        if len(bound) != len(results):
+            raise BadInput(f"`{name}` lists {len(bound)} bounds for {len(results)} results")
+        # An updated input has the bound of the result that it is, if it is one.
+        own = (at for at, result in enumerate(results) if result is tensors[index])
+        return next((bound[at] for at in own), None)
+
+    tensors = [*results, *updated]
+    shared = len({id(each) for each in tensors}) > 1 and isinstance(atol, (int, float))
+    # Beside integers, a whole `atol` allows for their rounding and for nothing else.
+    for_integers = shared and atol >= 1 and any(_is_exact(each) for each in tensors)
+    return [
+        Tolerance(
+            of("rtol", rtol, index),
+            None if for_integers and not _is_exact(tensor) else of("atol", atol, index),
+            shared,
+        )
+        for index, tensor in enumerate(tensors)
+    ]
+
+
+def _is_exact(tensor: Any) -> bool:
+    return not tensor.is_floating_point() and not tensor.is_complex()
 
 
 @dataclass(frozen=True)
@@ -50,6 +89,22 @@ def _require_none(wrong: Any, what: str, actual: Any, expected: Any) -> None:
     )
 
 
+def _usual_size(size: Any) -> float:
+    """A fixed bound would pass zeros for a softmax's small numbers, and a mean would let a few huge
+    numbers, such as a mask's, excuse all others."""
+    sample = size.reshape(-1)[:: size.numel() // 65521 + 1]
+    sample = sample[sample > 0]
+    return float(sample.median()) if sample.numel() else 1.0
+
+
+def _usual_size_by_row(size: Any, usual: float) -> Any:
+    if size.dim() < 2 or size.shape[-1] < 8:
+        return usual
+    rows = size[..., :: size.shape[-1] // 127 + 1].median(-1, keepdim=True).values
+    # A row that is mostly a mask's huge numbers must not excuse its others.
+    return rows.clamp(usual, 64 * usual)
+
+
 def compare(actual: Any, expected: Any, tolerance: Tolerance) -> Errors:
     """Raises WrongResult. The reference may have a wider dtype, and lie on another device."""
     if actual.shape != expected.shape:
@@ -60,11 +115,12 @@ def compare(actual: Any, expected: Any, tolerance: Tolerance) -> Errors:
     if actual.is_complex() or expected.is_complex():
         actual, expected = (torch.view_as_real(each + 0j) for each in (actual, expected))
     exact = not actual.is_floating_point()
-    if actual.numel() == 0 or (exact and tolerance == Tolerance()):
+    if actual.numel() == 0 or (exact and tolerance.rtol is None and tolerance.atol is None):
         _require_none(actual != expected, "differ", actual, expected)
         return Errors()
 
     default, floor = _BY_DTYPE.get(str(actual.dtype).removeprefix("torch."), _BY_DTYPE["float32"])
+    terms = _ROUNDED_TERMS.get(actual.dtype)
     wide = torch.float64 if exact or actual.dtype == torch.float64 else torch.float32
     # A wider reference may hold numbers that the result's dtype rounds to infinity.
     rounded = (expected if exact else expected.to(actual.dtype)).to(wide)
@@ -77,14 +133,15 @@ def compare(actual: Any, expected: Any, tolerance: Tolerance) -> Errors:
     error = (actual - expected).abs().masked_fill(~finite, 0)
     default = 0 if exact else default
     rtol = default if tolerance.rtol is None else tolerance.rtol
-    atol = tolerance.atol
-    if atol is None:
-        # A fixed bound would pass zeros for a softmax's small numbers, and a mean would let a few
-        # huge numbers, such as a mask's, excuse all others.
-        sample = size.reshape(-1)[:: size.numel() // 65521 + 1]
-        sample = sample[sample > 0]
-        atol = default * (float(sample.median()) if sample.numel() else 1.0)
-    bound = f"are off by more than {atol:.3g} + {rtol:.3g} * |expected|"
-    _require_none(error > atol + rtol * size, bound, actual, expected)
+    usual = _usual_size(size)
+    atol = default * usual if tolerance.atol is None else tolerance.atol
+    if tolerance.shared and not exact:
+        atol = min(atol, _MOST_OF_SHARED * usual)
+    wrong = error > atol + rtol * size
+    if terms and tolerance.atol is None and 0 < wrong.sum() <= _MOST_EXCUSED * wrong.numel():
+        wrong = error > default * terms * _usual_size_by_row(size, usual) + rtol * size
+    _require_none(
+        wrong, f"are off by more than {atol:.3g} + {rtol:.3g} * |expected|", actual, expected
+    )
     relative = error / size.clamp(min=floor)
     return Errors(float(relative.sum()) / max(1, int(finite.sum())), float(relative.max()))

@@ -42,6 +42,9 @@ class KernelFile:
         loader.exec_module(self._module)
         device.select()  # The user's modules may have chosen another.
 
+    def is_loaded(self) -> bool:
+        return sys.modules.get(self._module.__name__) is self._module
+
     def setting(self, name: str) -> Any:
         """None if the file has no such name."""
         return getattr(self._module, name, None)
@@ -57,18 +60,22 @@ class KernelFile:
         wanted = [each for each in _parameters(function) if each.kind is each.KEYWORD_ONLY]
         return functools.partial(function, **values_for(wanted))
 
+    def inputs(self) -> Callable[[], Any]:
+        """The function `inputs`, with the study's values and the device."""
+        inputs = self._defined("inputs")
+        parameters = _parameters(inputs)
+        values = values_for(each for each in parameters if each.name != "device")
+        if any(each.name == "device" for each in parameters):
+            values["device"] = self._device.name
+        return functools.partial(inputs, **values)
+
     def make_operands(self) -> Operands:
         """The same in every trial, so that errors can be compared with the baseline's."""
         random.seed(0)
         torch.manual_seed(0)
         if numpy := sys.modules.get("numpy"):
             numpy.random.seed(0)
-        inputs = self._defined("inputs")
-        parameters = _parameters(inputs)
-        values = values_for(each for each in parameters if each.name != "device")
-        if any(each.name == "device" for each in parameters):
-            values["device"] = self._device.name
-        operands = Operands(inputs(**values))
+        operands = Operands(self.inputs()())
         for tensor in operands.tensors:
             if tensor.device.index not in (None, self._device.index):
                 raise BadInput(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -17,8 +17,10 @@ def leaves(tree: Any) -> list[Any]:
     return [] if tree is None else [tree]
 
 
-def _same_bits(first: Any, second: Any) -> bool:
+def same_bits(first: Any, second: Any) -> bool:
     """Bits, since NaN does not equal itself."""
+    if (first.shape, first.dtype, first.device) != (second.shape, second.dtype, second.device):
+        return False
     first, second = (each.detach().contiguous().reshape(-1) for each in (first, second))
     return bool(torch.equal(first.view(torch.uint8), second.view(torch.uint8)))
 
@@ -31,8 +33,22 @@ class Operands:
         self._arguments = list(made) if isinstance(made, (tuple, list)) else [made]
         if isinstance(made, Mapping):
             self._arguments = []
-        unique = {id(leaf): leaf for leaf in leaves(made) if isinstance(leaf, torch.Tensor)}
+        self.all = leaves(made)
+        self._by_place: dict[int | str, Any] = {
+            **dict(enumerate(self._arguments)),
+            **self._keywords,
+        }
+        unique = {id(leaf): leaf for leaf in self.all if isinstance(leaf, torch.Tensor)}
         self.tensors = list(unique.values())
+
+    def tensors_at(self, places: Iterable[int | str]) -> list[Any]:
+        """A place is an argument's number, from 0, or its keyword."""
+        found = leaves([self._by_place.get(place) for place in places])
+        return [leaf for leaf in found if isinstance(leaf, torch.Tensor)]
+
+    def place_of(self, tensor: Any) -> int | str:
+        holding = (at for at in self._by_place if any(tensor is t for t in self.tensors_at([at])))
+        return next(holding)
 
     def pass_to(self, function: Callable[..., Any]) -> Any:
         return function(*self._arguments, **self._keywords)
@@ -45,10 +61,17 @@ class Snapshot:
         self._pairs = [(tensor, tensor.detach().clone()) for tensor in tensors]
 
     def changed(self) -> list[Any]:
-        return [tensor for tensor, saved in self._pairs if not _same_bits(tensor, saved)]
+        return [tensor for tensor, saved in self._pairs if not same_bits(tensor, saved)]
+
+    def was_zero(self, tensor: Any) -> bool:
+        saved = next(saved for each, saved in self._pairs if each is tensor)
+        return same_bits(saved, torch.zeros_like(saved))
+
+    def __bool__(self) -> bool:
+        return bool(self._pairs)
 
     def keep_only_changed(self) -> None:
-        self._pairs = [pair for pair in self._pairs if not _same_bits(*pair)]
+        self._pairs = [pair for pair in self._pairs if not same_bits(*pair)]
 
     def move_to_host(self) -> None:
         """Restoring is then a transfer, which a profile does not list among the kernels."""

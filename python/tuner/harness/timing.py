@@ -22,6 +22,20 @@ _SETTLED_WITHIN = 0.02
 _LEAST_WARMUP_SECONDS = 0.1
 _BATCH_US = 20_000
 _PROFILER_WARMUP_STEPS = 5
+# After a shorter pause a device's clocks are still up, and a few calls are warm-up enough.
+_STAYS_WARM_SECONDS = 1.0
+_FIRST_CALLS = 3
+# If all of its first calls are this much slower than the best, more would change nothing.
+_CLEAR_LOSS = 1.15
+_USUAL_CALLS = 30
+# A third of the usual calls is enough once they have taken this long, on a warm device.
+_ENOUGH_SECONDS = 0.1
+_CALLS_IN_GRAPH = 20
+# For each call of a batch.
+_FIRST_HEAD_START_US = 200
+_MOST_HEAD_START_US = 3600
+_CYCLES_IN_US = 2000
+_FLUSH_US = 400
 
 
 @dataclass(frozen=True)
@@ -48,11 +62,13 @@ class _Calls:
     """Calls a function again and again, each time from the same state."""
 
     def __init__(
-        self, function: Callable[..., Any], operands: Operands, device: Device, flush_mib: int
+        self, function: Callable[..., Any], operands: Operands, device: Device, flush: Any
     ) -> None:
         self._call: Callable[[], Any] = lambda: operands.pass_to(function)
         self._device = device
-        self._flush = torch.ones(flush_mib << 18, device=device.name) if flush_mib else None
+        self._flush = flush
+        self._graph: Any = None
+        self._head_start_us = _FIRST_HEAD_START_US
         self._start = Snapshot(operands.tensors)
         self._call()  # Compiles, and shows which operands it overwrites.
         device.synchronize()
@@ -64,17 +80,56 @@ class _Calls:
             # Reading leaves no dirty lines, whose write-back the timed call would pay for.
             self._flush.sum()
 
-    def by_events(self, count: int) -> list[float]:
+    def by_events(self, count: int, call: Callable[[], Any] | None = None) -> list[float]:
+        """A call that the device reaches before it is all queued gives the host's time, so it is
+        made again with more of a head start."""
+        times: list[float] = []
+        while len(times) < count:
+            queued = self._queue(count - len(times), call or self._call)
+            self._device.synchronize()
+            # No head start helps a function that waits for the device itself.
+            must_do = self._head_start_us > _MOST_HEAD_START_US
+            times += [start.elapsed_time(end) * 1e3 for start, end, ok in queued if ok or must_do]
+            if len(times) < count:
+                self._head_start_us *= 3
+        return times
+
+    def _queue(self, count: int, call: Callable[[], Any]) -> list[tuple[Any, Any, bool]]:
+        """The events around each call, and whether the host was ahead of the device."""
         event = self._device.runtime.Event
         pairs = [(event(enable_timing=True), event(enable_timing=True)) for _ in range(count)]
-        self._reset()  # One more, so that the host gets ahead of the device.
+        self._occupy_device(count * min(self._head_start_us, _MOST_HEAD_START_US))
+        queued = []
         for start, end in pairs:
             self._reset()
             start.record()
-            self._call()
+            call()
             end.record()
-        self._device.synchronize()
-        return [start.elapsed_time(end) * 1e3 for start, end in pairs]
+            queued.append((start, end, not start.query()))
+        return queued
+
+    def _occupy_device(self, time_us: int) -> None:
+        if spin := getattr(self._device.runtime, "_sleep", None):
+            spin(time_us * _CYCLES_IN_US)
+        elif self._flush is not None:
+            for _ in range(time_us // _FLUSH_US):
+                self._flush.sum()
+
+    def by_graph(self, count: int) -> list[float]:
+        """As serving engines launch short kernels: with no Python between them."""
+        # A flush or a restoring must come before each call, and outside the time.
+        calls = 1 if self._flush is not None or self._start else _CALLS_IN_GRAPH
+        if self._graph is None:
+            runtime = self._device.runtime
+            graph = runtime.NPUGraph() if self._device.kind == "npu" else runtime.CUDAGraph()
+            with runtime.stream(runtime.Stream()):
+                graph.capture_begin()
+                for _ in range(calls):
+                    self._call()
+                graph.capture_end()
+            self._graph = graph
+            graph.replay()
+        return [each / calls for each in self.by_events(count, self._graph.replay)]
 
     def by_wall_clock(self, count: int) -> list[float]:
         times = []
@@ -127,26 +182,61 @@ def _warm_up(timer: Callable[[int], list[float]], max_seconds: float) -> float:
     return times[-1]
 
 
-def measure(
-    function: Callable[..., Any], operands: Operands, device: Device, options: TimingOptions
-) -> None:
-    """Prints the samples, or leaves them to a profiler."""
-    timer = options.timer or ("events" if device.runtime else "wall")
-    if (timer == "events" and not device.runtime) or (timer == "profiler" and device.kind != "npu"):
-        raise BadInput(f"--timer {timer} does not work on {device.name}")
-    # A profiler would list the flush among the kernels.
-    cache = options.cache or ("cold" if timer in ("events", "wall") else "warm")
-    flush_mib = (options.flush_mib or _FLUSH_MIB[device.kind]) if cache == "cold" else 0
-    print(f"harness: timer {timer}, cache {cache}, on {device.name}")
+def _print_samples(times: list[float]) -> None:
+    print("\n".join(f"time_us={each:.3f}" for each in times), flush=True)
 
-    calls = _Calls(function, operands, device, flush_mib)
-    if timer == "none":
-        calls.by_wall_clock((options.calls or 1) - 1)
-        return
-    take = calls.by_events if timer == "events" else calls.by_wall_clock
-    batch = _batch_size(_warm_up(take, options.max_warmup_seconds))
-    if timer == "profiler":
-        calls.profile(options.calls or 5, os.environ.get("TUNER_OUTPUT", "."))
-        return
-    for left in range(options.calls or 30, 0, -batch):
-        print("\n".join(f"time_us={each:.3f}" for each in take(min(batch, left))), flush=True)
+
+class Timer:
+    def __init__(self, device: Device, options: TimingOptions) -> None:
+        self._device = device
+        self._options = options
+        self._kind = options.timer or ("events" if device.runtime else "wall")
+        # A profiler would list the flush among the kernels.
+        self._cache = options.cache or ("cold" if self._kind in ("events", "wall") else "warm")
+        self._flush: Any = None
+        self._warm_until = 0.0
+
+    def measure(self, function: Callable[..., Any], operands: Operands) -> bool:
+        """Prints the samples, or leaves them to a profiler. False if it lost after a few calls."""
+        calls = self._begin(function, operands)
+        if self._kind == "none":
+            calls.by_wall_clock((self._options.calls or 1) - 1)
+            return False
+        by_kind: dict[str, Any] = {"events": calls.by_events, "graph": calls.by_graph}
+        take: Callable[[int], list[float]] = by_kind.get(self._kind, calls.by_wall_clock)
+        is_warm = time.monotonic() < self._warm_until
+        last_us = None if is_warm else _warm_up(take, self._options.max_warmup_seconds)
+        if self._kind == "profiler":
+            calls.profile(self._options.calls or 5, os.environ.get("TUNER_OUTPUT", "."))
+            return False
+        best_us = float(os.environ.get("TUNER_BEST_US", "inf"))
+        first = take(_FIRST_CALLS) if last_us is None or last_us > best_us else [last_us]
+        contends = min(first) <= _CLEAR_LOSS * best_us
+        if contends:
+            self._sample(take, _batch_size(first[-1]), may_hurry=is_warm)
+        else:
+            _print_samples(first)
+        self._warm_until = time.monotonic() + _STAYS_WARM_SECONDS
+        return contends
+
+    def _begin(self, function: Callable[..., Any], operands: Operands) -> _Calls:
+        device, kind = self._device, self._kind
+        needs_accelerator = kind in ("events", "graph") and not device.runtime
+        if needs_accelerator or (kind == "profiler" and device.kind != "npu"):
+            raise BadInput(f"--timer {kind} does not work on {device.name}")
+        print(f"harness: timer {kind}, cache {self._cache}, on {device.name}")
+        if kind not in ("profiler", "none"):
+            print(f"tuner.timer={kind}, {self._cache} cache")
+        if self._cache == "cold" and self._flush is None:
+            mib = self._options.flush_mib or _FLUSH_MIB[device.kind]
+            self._flush = torch.ones(mib << 18, device=device.name)
+        return _Calls(function, operands, device, self._flush)
+
+    def _sample(self, take: Callable[[int], list[float]], batch: int, may_hurry: bool) -> None:
+        wanted = self._options.calls or _USUAL_CALLS
+        least = wanted if self._options.calls or not may_hurry else wanted // 3
+        enough_at = time.monotonic() + _ENOUGH_SECONDS
+        for done in range(0, wanted, batch):
+            if done >= least and time.monotonic() > enough_at:
+                return
+            _print_samples(take(min(batch, wanted - done)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -37,6 +38,12 @@ def is_compile_error(error: BaseException) -> bool:
     return any(kind.__name__ in _COMPILE_ERRORS for kind in type(error).__mro__)
 
 
+def choose_triton_cache() -> None:
+    """All cases share one, since they often compile to the same code."""
+    if cache := os.environ.get("TUNER_BUILD_CACHE") or os.environ.get("TUNER_CACHE"):
+        os.environ.setdefault("TRITON_CACHE_DIR", os.path.join(cache, "triton"))
+
+
 def _kernel_names(kernel: Any) -> tuple[str, str]:
     """Without and with its module, which tells two kernels of one name apart."""
     while hasattr(kernel, "fn"):
@@ -45,23 +52,32 @@ def _kernel_names(kernel: Any) -> tuple[str, str]:
 
 
 class TritonLaunches:
-    """Make it before the user's modules load. Without Triton it does nothing."""
+    """Make it before the user's modules load. Without Triton it does nothing.
 
-    def __init__(self, device: Device, *, compile_only: bool = False) -> None:
+    With `after_compile`, a launch only compiles, and passes the compiled kernel to that.
+    """
+
+    def __init__(
+        self, device: Device, *, after_compile: Callable[[Any], None] | None = None
+    ) -> None:
         self.kernels_defined = False
         self.compiled = 0
-        self._compile_only = compile_only
+        self._after_compile = after_compile
         self._left_out = _LEFT_OUT.get(device.kind, set())
         self._values: dict[str, dict[str, Any]] = {}
         self._unused: set[tuple[str, str]] = set()
         self._by_kernel: dict[int, tuple[Any, dict[str, Any]]] = {}
         if find_spec("triton"):
-            if cache := os.environ.get("TUNER_CACHE"):
-                os.environ.setdefault("TRITON_CACHE_DIR", os.path.join(cache, "triton"))
+            choose_triton_cache()
             self._step_in()
 
     def tune(self, launch_keywords: Any) -> None:
         """Takes the file's `launch_keywords`."""
+        for kernel, _ in self._by_kernel.values():
+            # @libentry remembers compiled kernels by their arguments, and not by their options.
+            for cache in vars(kernel).get("kernel_cache", ()):
+                cache.clear()
+        self._values, self._unused = {}, set()
         if not isinstance(launch_keywords, Mapping):
             launch_keywords = {_EVERY_KERNEL: launch_keywords or []}
         for kernel, names in launch_keywords.items():
@@ -119,6 +135,11 @@ class TritonLaunches:
 
         def run(*given: Any, **named: Any) -> Any:
             arguments, keywords = self._overridden(autotuner, given, {**defaults, **named})
+            if configs:
+                # @libentry reads the values of its later launches from here.
+                autotuner.best_config = copy.copy(configs[0])
+                names = configs[0].kwargs
+                autotuner.best_config.kwargs = {name: keywords.get(name) for name in names}
             if pre_hook:
                 pre_hook({**dict(zip(autotuner.arg_names, arguments)), **keywords})
             return autotuner.fn.run(*arguments, **keywords)
@@ -128,6 +149,8 @@ class TritonLaunches:
     def _compile(self, run: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         try:
             compiled = run(*arguments, **{**keywords, "warmup": True})
+            if self._after_compile and compiled is not None:
+                self._after_compile(compiled)
         except Exception as error:
             raise CompileFailed(describe(error)) from error
         self.compiled += 1
@@ -135,10 +158,12 @@ class TritonLaunches:
 
     def _step_in(self) -> None:
         from triton.runtime.autotuner import Autotuner, Heuristics
-        from triton.runtime.jit import JITFunction
+        from triton.runtime.jit import JITFunction, KernelInterface
 
         make_kernel, launch = JITFunction.__init__, JITFunction.run
         make_autotuner, run_heuristics = Autotuner.__init__, Heuristics.run
+
+        with_grid = KernelInterface.__getitem__
 
         def kernel_init(kernel: Any, function: Any, *arguments: Any, **keywords: Any) -> None:
             make_kernel(kernel, function, *arguments, **keywords)
@@ -146,13 +171,26 @@ class TritonLaunches:
 
         def kernel_run(kernel: Any, *given: Any, **named: Any) -> Any:
             arguments, keywords = self._overridden(kernel, given, named)
-            if self._compile_only:
+            if self._after_compile:
                 return self._compile(launch, kernel, *arguments, **keywords)
             return launch(kernel, *arguments, **keywords)
 
         def heuristics_run(heuristics: Any, *given: Any, **named: Any) -> Any:
             arguments, keywords = self._overridden(heuristics, given, named)
             return run_heuristics(heuristics, *arguments, **keywords)
+
+        def wrapper_with_grid(wrapper: Any, grid: Any) -> Any:
+            """Another wrapper, such as @libentry, must see the values that the kernel gets."""
+            call = with_grid(wrapper, grid)
+            known = isinstance(wrapper, (JITFunction, Autotuner, Heuristics))
+            if known or not hasattr(wrapper, "arg_names"):
+                return call
+
+            def overriding(*given: Any, **named: Any) -> Any:
+                arguments, keywords = self._overridden(wrapper, given, named)
+                return call(*arguments, **keywords)
+
+            return overriding
 
         def autotuner_init(
             autotuner: Any, fn: Any, arg_names: Any, configs: Any, *more: Any, **keywords: Any
@@ -162,4 +200,5 @@ class TritonLaunches:
             autotuner.run = self._without_autotuning(autotuner, configs)
 
         JITFunction.__init__, JITFunction.run = kernel_init, kernel_run
+        KernelInterface.__getitem__ = wrapper_with_grid
         Autotuner.__init__, Heuristics.run = autotuner_init, heuristics_run

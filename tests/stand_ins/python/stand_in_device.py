@@ -2,6 +2,7 @@
 
 STAND_IN_DEVICE_LOG   a file that gets a line for all that the device does
 STAND_IN_COLD_START   if set, the first kernels are up to five times slower
+STAND_IN_HOST_US      how long the host takes to queue a kernel
 """
 
 import os
@@ -11,7 +12,7 @@ import torch
 
 FLUSH_US = 400
 COPY_US = 300
-state = types.SimpleNamespace(kind=None, index=0, now_us=0.0, cached=False, kernels=[])
+state = types.SimpleNamespace(kind=None, index=0, now_us=0.0, host_us=0.0, cached=False, kernels=[])
 
 
 def log(line):
@@ -27,6 +28,8 @@ def launch(name, duration_us, details=""):
     if os.environ.get("STAND_IN_COLD_START"):
         duration_us *= 1 + 4 * 0.9 ** len(state.kernels)
     state.cached = True
+    state.host_us += float(os.environ.get("STAND_IN_HOST_US", 0))
+    state.now_us = max(state.now_us, state.host_us)
     state.kernels.append((name, state.now_us, duration_us))
     state.now_us += duration_us
     log(f"launch {name} on {state.kind}:{state.index} {details}".strip())
@@ -38,6 +41,9 @@ class Event:
 
     def record(self):
         self.at_us = state.now_us
+
+    def query(self):
+        return self.at_us < state.host_us
 
     def elapsed_time(self, end):
         assert self.timed and end.timed
@@ -79,7 +85,9 @@ def attach(kind, runtime, count):
     runtime.is_available = lambda: count > 0
     runtime.current_device = lambda: state.index
     runtime.set_device = lambda device: setattr(state, "index", int(str(device).split(":")[-1]))
-    runtime.synchronize = lambda: None
+    runtime.synchronize = lambda: setattr(state, "host_us", state.now_us)
+    if kind == "cuda":
+        runtime._sleep = lambda cycles: setattr(state, "now_us", state.now_us + cycles / 2000)
     setattr(torch, kind, runtime)
     setattr(torch.Tensor, kind, lambda tensor: tensor.to(kind))
     _OnTheHost().__enter__()
