@@ -7,11 +7,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
 #include <array>
 #include <csignal>
 #include <cstring>
 #include <fstream>
 #include <thread>
+
 #include "common/files/install_folders.h"
 #include "common/process/keeper_protocol.h"
 

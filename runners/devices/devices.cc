@@ -3,17 +3,17 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <fcntl.h>
+#include <re2/re2.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <thread>
 
-#include <re2/re2.h>
-#include <sys/file.h>
-#include <unistd.h>
-#include <span>
 #include "common/records/stamps.h"
 #include "common/text/text.h"
 #include "runners/devices/host_cpu.h"

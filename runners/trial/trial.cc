@@ -1,9 +1,10 @@
 #include "runners/trial/trial.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <set>
 
-#include <fcntl.h>
 #include "common/rpc/rpc.h"
 #include "common/text/text.h"
 #include "runners/profiles/metric_lines.h"

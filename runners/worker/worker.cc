@@ -3,7 +3,9 @@
 #include <absl/cleanup/cleanup.h>
 #include <re2/re2.h>
 #include <sys/socket.h>
+
 #include <nlohmann/json.hpp>
+
 #include "common/records/stamps.h"
 
 namespace tuner {

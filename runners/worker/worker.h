@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+
 #include "common/process/command.h"
 #include "common/process/output.h"
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <thread>
+
 #include "runners/devices/devices.h"
 #include "runners/worker/worker.h"
 #include "runners/workspace/workspace.h"

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-
 #include <thread>
+
 #include "runners/workspace/folders.h"
 
 namespace tuner {

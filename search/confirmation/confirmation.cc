@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "common/values/wire.h"
 
 namespace tuner {
@@ -23,7 +24,7 @@ constexpr double kGainWorthProving = 0.02;
 constexpr double kErrorsWorthProving = 1.5;
 // The chance of a false gain in one look at one finalist. Three finalists and all looks together
 // stay under 1%; tests/search/confirmation_test.cc measures that.
-constexpr double kRiskOfOneLook = 0.0025;
+constexpr double kRiskOfOneLook = 0.0016;
 // The same for the test by ranks, which survives a few wild timings but needs more rounds.
 constexpr double kRankQuantile = 3.3;
 constexpr int kLeastTimingsForRanks = 10;

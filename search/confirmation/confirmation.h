@@ -8,9 +8,9 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include <span>
 #include "common/values/value.h"
 #include "search/confirmation/rounds.h"
 #include "search/statistics/random.h"

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <map>
-
 #include <set>
+
 #include "search/confirmation/rounds.h"
 
 namespace tuner {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <vector>
+
 #include "common/values/median.h"
 
 namespace tuner {

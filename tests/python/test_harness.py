@@ -253,8 +253,8 @@ def test_the_reference_command_prefers_the_library(harness):
 
 
 def test_the_profiler_records_five_steps_of_the_function_alone(harness, tmp_path):
-    assert samples(harness("measure --timer profiler", TUNER_OUTPUT=str(tmp_path / "out"))) == []
-    (statistic,) = tmp_path.glob("out/*_ascend_pt/ASCEND_PROFILER_OUTPUT/op_statistic.csv")
+    assert samples(harness("measure --timer profiler", TUNER_OUTPUT=str(tmp_path / "a@b"))) == []
+    (statistic,) = tmp_path.glob("a@b/*_ascend_pt/ASCEND_PROFILER_OUTPUT/op_statistic.csv")
     (row,) = statistic.read_text().splitlines()[1:]
     assert row.startswith("0,add,AI_VECTOR_CORE,5,50.0,")
 

@@ -1,8 +1,9 @@
+#include "search/confirmation/confirmation.h"
+
 #include <functional>
 #include <random>
 
 #include "common/values/wire.h"
-#include "search/confirmation/confirmation.h"
 #include "search/confirmation/rounds.h"
 #include "tests/support/support.h"
 

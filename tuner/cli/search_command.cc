@@ -1,4 +1,5 @@
 #include <absl/strings/str_join.h>
+
 #include "common/records/outcome.h"
 #include "common/text/text.h"
 #include "common/values/pairs.h"

@@ -1,6 +1,7 @@
 // The devices that a search can use at this moment, as runners come, fail and return.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <functional>
@@ -10,7 +11,6 @@
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "tuner/fleet/event_loop.h"
 #include "tuner/fleet/runners.h"
 

@@ -6,9 +6,9 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <stop_token>
 #include <string>
 
-#include <stop_token>
 #include "common/rpc/channel.h"
 #include "runners/daemon/runner_server.h"
 #include "tuner/study/case_plan.h"

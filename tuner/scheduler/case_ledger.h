@@ -1,6 +1,7 @@
 // What the trials under one key have shown so far. A resumed search rebuilds it from the store.
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -9,7 +10,6 @@
 #include <vector>
 
 #include "search/confirmation/device_speeds.h"
-#include <limits>
 #include "search/confirmation/effects.h"
 #include "search/strategies/strategy.h"
 #include "tuner/study/case_plan.h"

@@ -1,8 +1,9 @@
 #include "tuner/study/case_plan.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
-#include <unistd.h>
 #include "common/files/hash.h"
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"

@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"
 #include "tuner/workflows/tuning.h"

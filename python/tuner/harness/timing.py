@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -207,7 +209,10 @@ class Timer:
         is_warm = time.monotonic() < self._warm_until
         last_us = None if is_warm else _warm_up(take, self._options.max_warmup_seconds)
         if self._kind == "profiler":
-            calls.profile(self._options.calls or 5, os.environ.get("TUNER_OUTPUT", "."))
+            # The profiler refuses a path with characters such as @ and +.
+            with tempfile.TemporaryDirectory() as folder:
+                calls.profile(self._options.calls or 5, folder)
+                shutil.copytree(folder, os.environ.get("TUNER_OUTPUT", "."), dirs_exist_ok=True)
             return False
         best_us = float(os.environ.get("TUNER_BEST_US", "inf"))
         first = take(_FIRST_CALLS) if last_us is None or last_us > best_us else [last_us]

@@ -18,6 +18,9 @@ def _write_rows(path, header, rows):
 
 
 def tensorboard_trace_handler(folder):
+    if set(folder) & set("@+"):
+        raise RuntimeError(f"Invalid input path: {folder}")
+
     def write(session):
         output = Path(folder, f"host_{os.getpid()}_20260101000000_ascend_pt/ASCEND_PROFILER_OUTPUT")
         output.mkdir(parents=True)
