@@ -79,9 +79,8 @@ def test_a_build_in_use_on_a_device_is_not_made_again(bench):
         measure=f"sleep 0.1; {BOWL}",
     )
     assert bench.search("--jobs-per-device", 4)["outcomes"] == {"ok": 8}
-    # One for each device, not for each of the eight jobs. A lock that is let go a moment late can
-    # cost a spare copy.
-    assert len(bench.noted("builds")) <= 4
+    # One for each device, not for each of the eight jobs.
+    assert len(bench.noted("builds")) <= 2
 
 
 def test_device_kind_chooses_among_a_hosts_devices(bench):

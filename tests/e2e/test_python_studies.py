@@ -72,7 +72,7 @@ def try_once(bench, *pairs, study="config.pb", status=0):
 def search(bench):
     """The baseline and its confirmation. They start PyTorch a dozen times, so they get longer."""
     process = bench.start("search", "config.pb", "--trials", 1, "--json")
-    assert process.wait(5 * PATIENCE_SECONDS) == 0, process.log.read_text()
+    assert process.wait(PATIENCE_SECONDS) == 0, process.log.read_text()
     return json.loads(process.output.read_text())["cases"][0]
 
 

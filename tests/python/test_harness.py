@@ -201,6 +201,65 @@ def test_an_update_in_place_must_be_made_too(harness):
     assert "an input that the reference updates" in harness.refusal(source)
 
 
+def test_an_input_that_the_reference_leaves_alone_must_stay(harness):
+    source = "run = lambda x, y: (x + y, y.zero_())[0]"
+    assert "input 1 was overwritten" in harness.refusal(source)
+    harness("check", source + "\noverwrites = [1]")
+
+
+@pytest.mark.parametrize("atol", ["1", "[1, 1e-6]"])
+def test_one_results_tolerance_does_not_excuse_another(harness, atol):
+    source = f"""
+        atol = {atol}
+        reference = lambda x, y: ((x * 20).to(torch.int8), y / 100)
+        run = lambda x, y: ((x * 20).to(torch.int8) + 1, y / 100 * ERROR)
+    """
+    harness("check", source + "    ERROR = 1")
+    assert harness.refusal(source + "    ERROR = 3").startswith("result 1")
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_attention_in_16_bits_passes_unless_it_drops_a_key(harness, dtype):
+    source = f"""
+        inputs = lambda: [torch.randn(2, 256, 64).to(torch.{dtype}) for _ in "qkv"]
+        scores = lambda q, k: q.float() @ k.float().mT / 8
+        reference = lambda q, k, v: scores(q, k).softmax(-1) @ v.float()
+        def run(q, k, v):
+            weights = scores(q, k[:, :KEYS]).softmax(-1).to(v.dtype)
+            return (weights.float() @ v[:, :KEYS].float()).to(v.dtype)
+    """
+    harness("check", source + "    KEYS = 256")
+    assert "are off by more than" in harness.refusal(source + "    KEYS = 255")
+
+
+def test_a_clear_loser_gets_three_calls_and_a_contender_all(harness):
+    assert samples(harness("measure", TUNER_BEST_US="15")) == [20] * 3
+    assert samples(harness("measure", TUNER_BEST_US="19")) == [20] * 30
+
+
+def test_a_graph_is_timed_by_the_call(harness):
+    output = harness("measure --timer graph")
+    assert "tuner.timer=graph, warm cache" in output
+    assert samples(output) == [10] * 30
+    assert samples(harness("measure --timer graph --cache cold")) == [20] * 30
+
+
+def test_a_wrapper_that_remembers_its_launches_sees_the_studys_values(harness):
+    """As FlagGems' @libentry, it launches with what it was first given."""
+    source = """
+        class Remembering(triton.runtime.jit.KernelInterface):
+            def __init__(self, kernel):
+                self.kernel, self.arg_names = kernel, kernel.arg_names
+            def run(self, *given, **named):
+                print("the wrapper saw", given[3])
+                return self.kernel.run(*given, **named)
+        add_kernel = Remembering(add_kernel)
+        launch_keywords = ["BLOCK"]
+    """
+    output = harness("check", TRITON_ADD + dedent(source), BLOCK="32")
+    assert set(re.findall(r"the wrapper saw (\d+)", output)) == {"32"}
+
+
 def test_operands_are_restored_between_launches_and_outside_the_time(harness):
     source = """
         inputs = lambda: torch.zeros(4)

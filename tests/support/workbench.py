@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TUNER_BUILD_DIR", ROOT / "build"))
 STAND_INS = ROOT / "tests/stand_ins"
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 240
 
 # Takes 10 us at x=5, and more the further x is from there.
 BOWL = "echo time_us=$((10 + (x - 5) * (x - 5)))"

@@ -5,6 +5,7 @@ STAND_IN_COLD_START   if set, the first kernels are up to five times slower
 STAND_IN_HOST_US      how long the host takes to queue a kernel
 """
 
+import contextlib
 import os
 import types
 
@@ -23,6 +24,8 @@ def log(line):
 
 def launch(name, duration_us, details=""):
     """A kernel takes this long on an empty cache, and half of it otherwise."""
+    if Graph.capturing:
+        return Graph.capturing.launches.append((name, duration_us, details))
     if state.cached:
         duration_us /= 2
     if os.environ.get("STAND_IN_COLD_START"):
@@ -33,6 +36,20 @@ def launch(name, duration_us, details=""):
     state.kernels.append((name, state.now_us, duration_us))
     state.now_us += duration_us
     log(f"launch {name} on {state.kind}:{state.index} {details}".strip())
+
+
+class Graph:
+    capturing = None
+
+    def capture_begin(self):
+        Graph.capturing, self.launches = self, []
+
+    def capture_end(self):
+        Graph.capturing = None
+
+    def replay(self):
+        for each in self.launches:
+            launch(*each)
 
 
 class Event:
@@ -81,6 +98,8 @@ def attach(kind, runtime, count):
     """Makes `runtime` behave as `torch.<kind>` does on a host with `count` devices."""
     state.kind = kind
     runtime.Event = Event
+    setattr(runtime, f"{kind.upper()}Graph", Graph)
+    runtime.Stream, runtime.stream = object, contextlib.nullcontext
     runtime.device_count = lambda: count
     runtime.is_available = lambda: count > 0
     runtime.current_device = lambda: state.index
