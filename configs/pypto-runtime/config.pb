@@ -25,7 +25,7 @@ edits {
 }
 
 # Without CANN in the runner's environment every command is a host fault. To load it here:
-# setup: "source /usr/local/Ascend/ascend-toolkit/set_env.sh"
+# setup: "source /usr/local/Ascend/cann/set_env.sh"
 # PyPTO's passes give their reasons only in the log.
 variables { key: "ASCEND_SLOG_PRINT_TO_STDOUT" value: "1" }
 toolchain { command: 'python3 "$TUNER_HARNESS/tuner_pypto.py" --versions' }

@@ -17,6 +17,7 @@ constexpr double kErrorsToReturn = 2.5;
 // A candidate that was left out enters if its time in the search beats the leader's by this share
 // and by the noise. A device that has slowed down makes all look so, hence the limit.
 constexpr double kLeastLeadToEnter = 0.05;
+constexpr double kMostLeadToEnter = 0.3;
 constexpr int kMostLateEntries = 15;
 // A gain that noise hides is worth further sets of rounds, if it is this large and this likely.
 constexpr int kMostExtensions = 2;
@@ -24,10 +25,13 @@ constexpr double kGainWorthProving = 0.02;
 constexpr double kErrorsWorthProving = 1.5;
 // The chance of a false gain in one look at one finalist. Three finalists and all looks together
 // stay under 1%; tests/search/confirmation_test.cc measures that.
-constexpr double kRiskOfOneLook = 0.0016;
+constexpr double kRiskOfOneLook = 0.001;
 // The same for the test by ranks, which survives a few wild timings but needs more rounds.
 constexpr double kRankQuantile = 3.3;
 constexpr int kLeastTimingsForRanks = 10;
+// A rival that scatters so much had a wild timing, which says nothing about the others' noise.
+constexpr double kLeastWildDeviation = 0.25;
+constexpr double kWildTimesNoise = 4;
 constexpr double kSlowerWhenFresh = 1.25;
 
 }  // namespace
@@ -126,7 +130,7 @@ void Confirmation::ChooseLeader() {
 // The first finalists, one for each that fails, and those that the leader's rounds make look fast.
 void Confirmation::EnterCandidates() {
   size_t in_race = std::ranges::count_if(candidates(), &Entrant::alive);
-  const double lead = std::max(kLeastLeadToEnter, 3 * Noise().deviation());
+  const double lead = std::clamp(3 * Noise().deviation(), kLeastLeadToEnter, kMostLeadToEnter);
   size_t late = 0;
   for (Entrant& one : candidates()) {
     if (one.entered) continue;
@@ -196,8 +200,14 @@ int Confirmation::LeastRounds() const { return hurried_ ? kLeastTimings : option
 
 TimingNoise Confirmation::Noise() const {
   TimingNoise noise;
-  for (const Entrant& one : entrants_) {
-    if (one.alive() && &one != reference_) noise.Add(one.times_us);
+  for (const Entrant* one : {leader_, baseline_}) {
+    if (one != nullptr) noise.Add(one->times_us);
+  }
+  const double wild = std::max(kLeastWildDeviation, kWildTimesNoise * noise.deviation());
+  for (const Entrant& rival : std::span(entrants_).first(candidate_count_)) {
+    TimingNoise own;
+    own.Add(rival.times_us);
+    if (rival.alive() && &rival != leader_ && own.deviation() < wild) noise.Add(rival.times_us);
   }
   return noise;
 }

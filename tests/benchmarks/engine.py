@@ -1,5 +1,6 @@
 """What the engine costs beyond the commands that it runs, each beside its yardstick in one run."""
 
+import functools
 import itertools
 import random
 import re
@@ -17,6 +18,12 @@ from workbench import BUILD, Workbench
 LARGE_SPACE = 'parameters { name: "x" range { min: 1 max: 100000 } }'
 CHECK, MEASURE = "true", "echo time_us=10"
 EDIT = 'edits { file: "kernel.c" pattern: "1" replacement: "${x}" } skip_edit_probe: true'
+CHUNKED_SOFTMAX = """import torch
+ROWS = 8
+inputs = lambda: torch.randn(512, 256)
+reference = lambda x: x.double().softmax(1)
+run = lambda x: torch.cat([rows.softmax(1) for rows in x.split(ROWS)])
+"""
 
 
 def seconds(action):
@@ -46,6 +53,32 @@ def trial(bench):
     bench.study(EDIT, space=LARGE_SPACE, build="true", check=CHECK, measure=MEASURE)
     cost = milliseconds_a_trial(bench, 500, ["true", CHECK, MEASURE])
     print(f"an edit and a build each: {cost:.1f} ms a trial")
+
+
+def build_jobs(bench):
+    space = 'parameters { name: "x" range { min: 1 max: 400 } }'
+    bench.study(space=space, build="sleep 3")
+    for jobs in (16, 1):
+        bench.environment["TUNER_DB"] = str(bench.folder / f"db-{jobs}")
+        bench.environment["TUNER_WORK_DIR"] = str(bench.folder / f"work-{jobs}")
+        options = ("--trials", 160, "--build-jobs", jobs)
+        took = seconds(functools.partial(bench.search, *options, strategy="bayesian"))
+        print(f"--build-jobs {jobs}: {took:.1f} s, and the best is {bench.best()['config']}")
+
+
+def worker(bench):
+    bench.environment["PATH"] = f"{Path(sys.executable).parent}:{bench.environment['PATH']}"
+    bench.write("tune.py", CHUNKED_SOFTMAX)
+    steps = """
+        worker { command: 'python3 "$TUNER_HARNESS/tuner_harness" worker --device cpu tune.py' }
+        edits { file: "tune.py" pattern: "ROWS = 8" replacement: "ROWS = ${8 * x}" }
+        check { pass_pattern: "^harness: check passed" } measure {}"""
+    bench.study(steps, space=LARGE_SPACE.replace("100000", "60"), check=None, measure=None)
+    importing = functools.partial(subprocess.run, [sys.executable, "-c", "import torch"])
+    before = [seconds(importing) for _ in range(3)]
+    took = seconds(bench.search)
+    start = statistics.median(before + [seconds(importing) for _ in range(3)])
+    print(f"60 trials with edits: {took:.1f} s, or {took / start:.1f} starts of PyTorch")
 
 
 def large_source(bench):
@@ -133,6 +166,8 @@ BENCHMARKS = {
     each.__name__: each
     for each in (
         trial,
+        build_jobs,
+        worker,
         large_source,
         search,
         query,

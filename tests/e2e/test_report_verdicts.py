@@ -28,7 +28,7 @@ def test_a_winner_that_is_wrong_on_a_regression_case_is_called_wrong(bench):
         check="[ $m != 3 -o $x = 1 ]",
         measure="echo time_us=$((m * 8 / x))",
     )
-    bench.search()
+    bench.search(status=1)
     page = report(bench)
     assert "toy (m=64) from 512.000 us to 64.000 us" in page.all("p")[0]
     assert "A winner gives a WRONG result: x=8 on m=3." in page.all("p")[0]

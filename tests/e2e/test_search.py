@@ -3,6 +3,7 @@
 import os
 import pty
 import subprocess
+from collections import Counter
 
 import pytest
 from workbench import BOWL, step
@@ -24,9 +25,8 @@ def test_finds_and_confirms_the_best(bench, strategy):
     assert best["confirmed"] and best["verified"] and not best["stale"]
     trials = bench.trials()
     assert trials[0]["config"] == {"x": 1} and trials[0]["purpose"] == "search"
-    for number in range(1, 6):
-        in_round = [trial["config"].get("x") for trial in trials if trial["round"] == number]
-        assert sorted(in_round, key=str) == [1, 4, 5, 6, None]
+    confirming = Counter(trial["config"].get("x") for trial in trials if trial["round"])
+    assert confirming == {5: 5, 4: 2, 6: 2, 1: 3, None: 3}
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -115,7 +115,9 @@ def test_a_regression_case_runs_the_baseline_and_the_winners_alone(bench):
         'cases { values: "n=1" } cases { values: "n=2" regression_only: true }',
         check='[ "$n $x" != "2 5" ]',
     )
-    assert "x=5: FAILS: wrong_result" in bench.run("search", "config.pb").stdout
+    assert "x=5: FAILS: wrong_result" in bench.run("search", "config.pb", status=1).stdout
+    resumed = bench.run("search", "config.pb", status=1)
+    assert "the winner x=5 fails on the regression case 'n=2'" in resumed.stderr
     assert {trial["config"]["x"] for trial in bench.trials("n=2")} == {1, 5}
     assert bench.best("n=2")["config"] == {"x": 1}
 

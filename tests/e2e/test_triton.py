@@ -84,8 +84,8 @@ def test_a_kernel_that_leaves_out_a_program_is_wrong(bench):
 def test_the_manuals_profiler_step_times_the_kernel_without_the_flush(bench):
     study = ready_study(bench, "triton-swiglu")
     page = (ROOT / "docs/triton.md").read_text()
-    step = re.search(r"^measure \{.*?^\}", page, re.MULTILINE | re.DOTALL)[0]
-    study.write_text(re.sub(r"(?s)measure \{.*?reference \{.*?\}", step, study.read_text()))
+    steps = re.search(r"(?m)^worker \{.*\nmeasure \{.*", page)[0]
+    study.write_text(re.sub(r"(?m)^(worker|measure|reference) .*", "", study.read_text()) + steps)
     assert try_one(bench, study)["time_us"] == 30
 
 

@@ -92,7 +92,7 @@ def test_times_by_two_timers_never_mix(bench):
     bench.worker_study("print('tuner.timer=' + ('graph' if x == 3 else 'events'))")
     said = bench.run("search", "config.pb", "--strategy", "exhaustive", status=2).stderr
     assert "times from different methods cannot be compared" in said
-    assert all(trial["timing_method"].endswith("events") for trial in bench.trials())
+    assert {trial["timing_method"] for trial in bench.trials()} == {"time_us lines (events)"}
 
 
 def test_a_step_without_a_command_needs_a_worker(bench):

@@ -15,15 +15,7 @@ def test_a_host_fault_in_the_edit_probe_proves_nothing(bench):
 
 
 def test_a_retry_replaces_a_time_from_a_busy_host(bench):
-    bench.study(measure=f"if [ $x = 5 -a ! -e $NOTES/quiet ]; then echo time_us=90; else {BOWL}; fi")
+    bench.study(measure=f"[ $x = 5 -a ! -e $NOTES/quiet ] && echo time_us=90 || {BOWL}")
     assert bench.search()["config"] != {"x": 5}
     (bench.notes / "quiet").touch()
     assert bench.search("--retry", "ok")["config"] == bench.best()["config"] == {"x": 5}
-
-
-def test_a_winner_that_fails_a_regression_case_fails_the_search(bench):
-    cases = 'cases { values: "n=1" } cases { values: "n=2" regression_only: true }'
-    bench.study(cases, check='[ "$x $n" != "5 2" ]')
-    for _ in ("first", "resumed"):
-        said = bench.run("search", "config.pb", status=1).stderr
-        assert "the winner x=5 fails on the regression case 'n=2'" in said

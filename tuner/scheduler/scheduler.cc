@@ -452,6 +452,7 @@ class Scheduler : public Fleet::Listener {
     }
     RETURN_IF_ERROR(target.recorder.Store(trial, report, consequence.set_aside));
     observer_.OnTrial(search, trial);
+    observer_.OnTick(SecondsLeft());
     if (target.warm_start) target.warm_start->Publish(search, task.configuration);
     if (broken) fleet_.RestDevice(device, ExplainFailure(report.result));
     // It was on its way when the device was found taken.

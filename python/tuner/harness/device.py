@@ -12,7 +12,7 @@ from typing import Any
 from .failures import HostFault, describe
 
 _SOURCE_CANN = (
-    "run `source /usr/local/Ascend/ascend-toolkit/set_env.sh`, or the set_env.sh of your install, "
+    "run `source /usr/local/Ascend/cann/set_env.sh`, or the set_env.sh of your install, "
     "before the runner starts or as the study's `setup`"
 )
 

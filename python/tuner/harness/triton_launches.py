@@ -48,7 +48,8 @@ def _kernel_names(kernel: Any) -> tuple[str, str]:
     """Without and with its module, which tells two kernels of one name apart."""
     while hasattr(kernel, "fn"):
         kernel = kernel.fn
-    return kernel.__name__, f"{kernel.__module__}.{kernel.__name__}"
+    name = getattr(kernel, "__name__", "")
+    return name, f"{kernel.__module__}.{name}"
 
 
 class TritonLaunches:
