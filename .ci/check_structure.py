@@ -36,7 +36,7 @@ ALLOWED = {
 # The parts of tuner/, from the bottom floor up. A part may use every part of a lower floor.
 FLOORS = [
     {"source", "scan", "study", "fleet"},
-    {"scheduler", "catalogue", "formats", "init", "advice", "report"},
+    {"scheduler", "catalogue", "formats", "init", "advice", "report", "rounds"},
     {"workflows", "serve"},
     {"cli"},
 ]
@@ -48,6 +48,7 @@ NEIGHBOURS = {
     "fleet": {"source", "study"},
     "formats": {"catalogue"},
     "report": {"catalogue", "advice"},
+    "rounds": {"scheduler"},
     "serve": {"workflows"},
 }
 # Who may use these, among the parts of tuner/. All others reach a runner or a database by gRPC.

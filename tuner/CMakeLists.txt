@@ -18,6 +18,7 @@ add_library(tuner_advice_rules STATIC ${rules}.cc)
 target_link_libraries(tuner_advice_rules PUBLIC proto_messages)
 
 tuner_part(scheduler PUBLIC tuner_fleet search_confirmation)
+tuner_part(rounds PUBLIC tuner_scheduler)
 tuner_part(catalogue PUBLIC tuner_study search_confirmation search_shapes)
 tuner_part(formats/import PUBLIC tuner_study PRIVATE absl::time ZLIB::ZLIB)
 tuner_part(formats/export PUBLIC tuner_catalogue PRIVATE absl::time)
@@ -26,7 +27,7 @@ tuner_part(advice PUBLIC tuner_scan tuner_study PRIVATE tuner_advice_rules)
 tuner_part(report PUBLIC tuner_advice tuner_catalogue PRIVATE absl::time)
 
 tuner_part(workflows
-  PUBLIC tuner_formats_export tuner_formats_import tuner_init tuner_report tuner_scheduler)
+  PUBLIC tuner_formats_export tuner_formats_import tuner_init tuner_report tuner_rounds)
 tuner_part(serve PUBLIC tuner_workflows)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
@@ -37,6 +38,6 @@ install(TARGETS tuner_program)
 
 # Nothing in these is hot, and optimising would take most of their build time. Not -O0: the linker
 # would keep their slow copies of std::string's members for the whole program.
-foreach(part advice advice_rules formats_export formats_import init program report scan serve workflows)
+foreach(part advice advice_rules formats_export formats_import init program report rounds scan serve workflows)
   target_compile_options(tuner_${part} PRIVATE $<$<NOT:$<BOOL:${TUNER_SANITIZE}>>:-Og>)
 endforeach()

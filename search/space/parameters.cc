@@ -150,9 +150,6 @@ std::optional<uint32_t> Parameter::IndexOf(const Value& value) const {
 }
 
 absl::StatusOr<std::vector<Parameter>> ReadParameters(const v1::Study& study) {
-  if (study.parameters().empty()) {
-    return AtField(BadInput("a study needs at least one parameter"), "parameters");
-  }
   if (study.parameters_size() > kMaxParameters) {
     return AtField(BadInput("there are {} parameters; the limit is {}", study.parameters_size(),
                             kMaxParameters),

@@ -90,6 +90,8 @@ class Remover {
           const bool deleted = search.study().name() == deleted_study;
           if (deleted) removal_.set_searches(removal_.searches() + 1);
           Hashes& hashes = deleted ? released_ : needed_;
+          hashes.insert(search.round_hash());
+          hashes.insert(search.kept_hashes().begin(), search.kept_hashes().end());
           if (!hashes.insert(search.tree_hash()).second) return true;
           ASSIGN_OR_RETURN(const auto bytes, reader_.Find(keys::Blob(search.tree_hash())));
           ASSIGN_OR_RETURN(const auto tree, reader_.Parse<v1::Tree>(bytes.value_or("")));

@@ -38,7 +38,6 @@ TEST(Space, RefusalsNameTheFieldAndTheCause) {
   const std::string a = "parameters { name: 'a' ints: [0, 1, 2] } ";
   const auto second = [&](const std::string& body) { return a + "parameters { " + body + " }"; };
   for (const auto& [study, field, cause] : std::vector<std::array<std::string, 3>>{
-           {"", "parameters:", "at least one"},
            {second("name: 'b'"), "parameters[1]:", "no values"},
            {second("name: 'b' ints: 1 bools: true"), "parameters[1]:", "both ints and bools"},
            {second("name: 'b' ints: [1, 1]"), "parameters[1].ints:", "'1' is given twice"},

@@ -10,6 +10,7 @@
 #include "common/status/suggest.h"
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
+#include "tuner/catalogue/acceptance.h"
 #include "tuner/study/revision.h"
 
 namespace tuner {
@@ -30,6 +31,8 @@ absl::StatusOr<std::string> ChooseModel(const Keys& keys, const Catalogue::Query
 absl::StatusOr<Catalogue> Arrange(const StoreClient& store, const Catalogue::Query& query,
                                   Keys keys) {
   ASSIGN_OR_RETURN(const std::string model, ChooseModel(keys, query));
+  ASSIGN_OR_RETURN(const Acceptance acceptance, Acceptance::Read(store, query.study));
+  std::erase_if(keys, [&](const auto& summary) { return acceptance.Bars(summary.key()); });
   std::erase_if(keys, [&](const auto& summary) { return summary.key().device_model() != model; });
   ASSIGN_OR_RETURN(std::optional<v1::Search> search, CurrentSearch(store, query.study, model));
   Catalogue catalogue{&store, std::move(search).value_or(v1::Search())};
@@ -77,6 +80,8 @@ absl::Status RequireStudy(const StoreClient& store, const std::string& study) {
 absl::StatusOr<std::optional<v1::Search>> CurrentSearch(const StoreClient& store,
                                                         const std::string& study,
                                                         const std::string& device_model) {
+  ASSIGN_OR_RETURN(const Acceptance acceptance, Acceptance::Read(store, study));
+  if (auto accepted = acceptance.Current(device_model)) return accepted;
   const std::vector<std::vector<v1::Purpose>> by_rank = {
       {v1::PURPOSE_SEARCH, v1::PURPOSE_RECHECK}, {v1::PURPOSE_TRY}, {}};
   for (const std::vector<v1::Purpose>& purposes : by_rank) {
@@ -97,7 +102,9 @@ absl::StatusOr<Catalogue> Catalogue::Read(const StoreClient& store, const Query&
   RETURN_IF_ERROR(RequireStudy(store, query.study));
   ASSIGN_OR_RETURN(Keys keys, store.ListKeys(query.study));
   if (keys.empty()) return NotFound("study '{}' has no trials yet", query.study);
-  return Arrange(store, query, std::move(keys));
+  ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, std::move(keys)));
+  if (!catalogue.cases.empty()) return catalogue;
+  return NotFound("study '{}' has only trials of source that was not accepted", query.study);
 }
 
 absl::StatusOr<std::optional<Catalogue>> Catalogue::ReadCase(const StoreClient& store,
@@ -110,6 +117,7 @@ absl::StatusOr<std::optional<Catalogue>> Catalogue::ReadCase(const StoreClient& 
   if (query.device_model.empty() ? keys.empty() : !ModelsOf(keys).contains(query.device_model))
     return std::nullopt;
   ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, std::move(keys)));
+  if (catalogue.cases.empty()) return std::nullopt;
   return catalogue;
 }
 

@@ -19,9 +19,9 @@ absl::Status RequireStudy(const StoreClient& store, const std::string& study);
 
 std::set<std::string> ModelsOf(const std::vector<v1::KeySummary>& keys);
 
-// The search or recheck whose revision and toolchain are the current ones. A `try` counts only
-// where there is neither, and an import only where there is nothing else. `device_model` may be
-// empty.
+// The search, recheck or accepted round whose revision and toolchain are the current ones. A `try`
+// counts only where there is none, and an import only where there is nothing else. `device_model`
+// may be empty.
 absl::StatusOr<std::optional<v1::Search>> CurrentSearch(const StoreClient& store,
                                                         const std::string& study,
                                                         const std::string& device_model);

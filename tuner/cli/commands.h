@@ -8,6 +8,7 @@
 #include "tuner/workflows/records.h"
 #include "tuner/workflows/replay.h"
 #include "tuner/workflows/reports.h"
+#include "tuner/workflows/rounds.h"
 #include "tuner/workflows/tuning.h"
 
 namespace tuner {
@@ -42,6 +43,9 @@ CliCommand<TryOptions> TryCommand;
 CliCommand<SearchRequest> SearchCommand;
 CliCommand<InspectOptions> InspectCommand;
 CliCommand<ReplayOptions> ReplayCommand;
+CliCommand<JudgeOptions> JudgeCommand;
+CliCommand<RollbackOptions> RollbackCommand;
+CliCommand<std::string> RoundsCommand;
 CliCommand<BestOptions> BestCommand;
 CliCommand<PortfolioRequest> PortfolioCommand;
 CliCommand<ExportRequest> ExportCommand;

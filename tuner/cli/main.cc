@@ -29,6 +29,7 @@ class CommandLine {
         "Exit status: 0 done, 1 no result, 2 bad input, 130 interrupted.");
     app_.require_subcommand(0, 1);
     AddTuningCommands(table_);
+    AddRoundCommands(table_);
     AddAnswerCommands(table_);
     AddImportCommand(table_);
     AddAdviseCommand(table_);

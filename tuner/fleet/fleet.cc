@@ -331,7 +331,7 @@ void Fleet::Run(Device& device, Work work, const std::stop_token& stop,
   };
   loop_.InBackground([this, &runner = *device.runner, work = std::move(work), stop, finish] {
     return
-        [finish, report = runner.Run(work, study_.source, NoticeSink(), stop)] { finish(report); };
+        [finish, report = runner.Run(work, *work.source, NoticeSink(), stop)] { finish(report); };
   });
 }
 

@@ -42,6 +42,8 @@ struct SearchOptions {
   // By device model and then by the case's identity, the configurations that run beside its
   // baseline. Other models and cases are left alone.
   std::map<std::string, std::map<std::string, std::vector<Values>>> entrants;
+  // Set for the search of `tuner judge --tune`: the limits that the original set, if it has.
+  std::optional<MetricLimits> round_limits;
   // How long remote runners get to return once none is left.
   double wait_seconds = 60;
   std::vector<std::string> command_line;

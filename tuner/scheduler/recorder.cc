@@ -62,6 +62,11 @@ void Recorder::Learn(const CasePlan& plan, const v1::Trial& trial) {
   limits_.emplace(plan.study_case().values.Identity(), std::move(limits));
 }
 
+void Recorder::HoldTo(const MetricLimits& limits) {
+  limits_ = limits;
+  baseline_is_bound_ = !limits.empty();
+}
+
 bool Recorder::LacksLimits(const CasePlan& plan, const Task& task) const {
   return !plan.study().settings.check().limits().empty() && task.configuration != plan.baseline() &&
          !limits_.contains(plan.study_case().values.Identity());
@@ -107,7 +112,8 @@ absl::StatusOr<Work> Recorder::WorkFor(const CasePlan& plan, const Task& task,
   if (job.has_check()) {
     job.mutable_check()->set_only_below_us(task.check_below_us);
     const auto known = limits_.find(plan.study_case().values.Identity());
-    const bool is_bound = known != limits_.end() && task.configuration != plan.baseline();
+    const bool is_bound =
+        known != limits_.end() && (baseline_is_bound_ || task.configuration != plan.baseline());
     // The baseline need only report them.
     for (const v1::MetricLimit& limit : settings.check().limits()) {
       (*job.mutable_check()->mutable_metric_limits())[limit.metric()] =

@@ -25,6 +25,9 @@ class Recorder {
   // Takes the case's trials, oldest first. The first in which the baseline succeeded sets the
   // study's limits on metrics.
   void Learn(const CasePlan& plan, const v1::Trial& trial);
+  // Sets those limits instead, for the baseline too.
+  void HoldTo(const MetricLimits& limits);
+  const MetricLimits& limits() const { return limits_; }
   // Whether the study has limits that the baseline has yet to set, and this is not the baseline.
   bool LacksLimits(const CasePlan& plan, const Task& task) const;
 
@@ -51,8 +54,8 @@ class Recorder {
 
   const StoreClient* store_;
   v1::Search search_;
-  // By the case's identity, and then by metric.
-  std::map<std::string, std::map<std::string, double>> limits_;
+  MetricLimits limits_;
+  bool baseline_is_bound_ = false;
 };
 
 // Lines that say why the trials of the last search on this model do not count for this one, naming

@@ -217,8 +217,10 @@ class Scheduler : public Fleet::Listener {
     search.set_purpose(options_.purpose);
     if (options_.purpose == v1::PURPOSE_SEARCH) search.set_strategy(options_.strategy);
     search.set_seed(options_.seed);
+    search.set_part_of_round(options_.round_limits.has_value());
     ASSIGN_OR_RETURN(Recorder recorder,
                      Recorder::Begin(store_, study_, device, search, options_.command_line));
+    if (options_.round_limits) recorder.HoldTo(*options_.round_limits);
     Target& target =
         targets_.emplace(device.description.model(), Target{std::move(recorder)}).first->second;
     const v1::Study& settings = study_.settings;

@@ -100,6 +100,7 @@ absl::Status Exclusions::Enter(const std::string& folder) {
 std::optional<std::string> Exclusions::Always(const std::string& path, bool is_folder) const {
   if (exclude_.Match(path)) return "source.exclude";
   if (own_files_.contains(path)) return kOwnFileReason;
+  if (path.ends_with(kRoundsSuffix)) return "a list of rounds";
   if (is_folder && IsDatabaseFolder(root_ / path)) return "a database";
   if (is_folder && Holds(path, "runner.token") && Holds(path, "key.pem")) return "keys";
   if (fs::path(path).filename() == ".git") return "git's own";

@@ -49,7 +49,7 @@ std::string OwnerOf(const Study& study) {
 }
 
 Work ToolchainWork(const Study& study) {
-  Work work{.job = JobInSource(study)};
+  Work work{.job = JobInSource(study), .source = &study.source};
   *work.job.mutable_prepare() = StepOf(study.settings.toolchain());
   return work;
 }
@@ -157,7 +157,7 @@ absl::StatusOr<FileTexts> CasePlan::EditedFiles(const Values& configuration,
 
 Work CasePlan::MakeWork(const Values& scope, const FileTexts& files) const {
   const v1::Study& settings = study_->settings;
-  Work work{.job = JobInSource(*study_)};
+  Work work{.job = JobInSource(*study_), .source = &study_->source};
   v1::Job& job = work.job;
   for (const auto& [path, content] : files) {
     const v1::FileEntry* original = study_->source.Find(path);

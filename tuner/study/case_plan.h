@@ -19,7 +19,12 @@ namespace tuner {
 struct Work {
   v1::Job job;
   std::map<std::string, std::string> blobs;
+  // Has the rest of its files.
+  const SourceTree* source = nullptr;
 };
+
+// The most that a check's metrics may be: by a case's identity, and then by metric.
+using MetricLimits = std::map<std::string, std::map<std::string, double>>;
 
 // Names this process's jobs for the study, to whoever waits for them.
 std::string OwnerOf(const Study& study);

@@ -75,7 +75,6 @@ void CheckNames(const v1::Study& study, Rules& rules) {
   const bool is_plain = RE2::FullMatch(study.name(), R"([\w[:^ascii:]][\w[:^ascii:].-]*)");
   rules.Require(is_plain && study.name().size() <= kMaxNameBytes, "name",
                 fmt::format("use at most {} letters, digits, '_', '-' and '.'", kMaxNameBytes));
-  rules.Require(!study.parameters().empty(), "parameters", "a study needs at least one");
   rules.Within(study.cases_size(), 0, kMaxCases, "cases");
   for (int i = 0; i < study.parameters_size(); ++i) {
     const std::string field = fmt::format("parameters[{}]", i);
@@ -110,9 +109,9 @@ void CheckCheck(const v1::Study& study, Rules& rules) {
 
 void CheckLimits(const v1::Study& study, Rules& rules) {
   const auto has_own = [](const v1::Case& one) { return !one.baseline().empty(); };
-  const bool has_baseline =
-      !study.baseline().empty() || (!study.cases().empty() && study.cases_file().empty() &&
-                                    std::ranges::all_of(study.cases(), has_own));
+  const bool has_baseline = study.parameters().empty() || !study.baseline().empty() ||
+                            (!study.cases().empty() && study.cases_file().empty() &&
+                             std::ranges::all_of(study.cases(), has_own));
   std::set<std::string> seen;
   for (int i = 0; i < study.check().limits_size(); ++i) {
     const std::string field = fmt::format("check.limits[{}]", i);
@@ -198,6 +197,8 @@ void CheckSearch(const v1::Study& study, Rules& rules) {
                "confirmation.rounds");
   rules.Require(study.confirmation().tolerance() >= 0 && study.confirmation().tolerance() < 1,
                 "confirmation.tolerance", "must be at least 0 and below 1; 0.01 is 1%");
+  rules.Require(study.case_slowdown_limit() >= 0, "case_slowdown_limit",
+                "must be at least 0; 0.05 is 5%");
   rules.Within(study.profiles().max_bytes(), 0, kMaxProfileBytes, "profiles.max_bytes");
 }
 
@@ -234,6 +235,7 @@ v1::Study WithDefaults(v1::Study study) {
   defaults.mutable_confirmation()->set_rounds(kLeastRounds);
   defaults.mutable_confirmation()->set_tolerance(0.01);
   defaults.mutable_profiles()->set_max_bytes(16 << 20);
+  defaults.set_case_slowdown_limit(0.05);
   defaults.MergeFrom(study);
   return defaults;
 }

@@ -43,17 +43,23 @@ bool HoldsLinesOf(const StoreClient& store, const SourceTree& source,
   return brought_any;
 }
 
+std::optional<Values> FirstHeld(const StoreClient& store, const SourceTree& source,
+                                const std::vector<v1::Application>& applications) {
+  for (const v1::Application& application : applications) {
+    if (HoldsLinesOf(store, source, application)) return FromWire(application.configuration());
+  }
+  return std::nullopt;
+}
+
 absl::Status RequireTrueBaseline(const StoreClient& store, const SourceTree& source,
                                  const std::vector<v1::Application>& applications) {
-  for (const v1::Application& application : applications) {
-    if (!HoldsLinesOf(store, source, application)) continue;
-    return AtField(BadInput("the source holds what `tuner apply` wrote and has been changed since, "
-                            "so as it stands it is no longer this baseline; "
-                            "set the baseline to '{}', or put those lines back",
-                            FormatPairs(FromWire(application.configuration()))),
-                   "baseline");
-  }
-  return absl::OkStatus();
+  const std::optional<Values> held = FirstHeld(store, source, applications);
+  if (!held) return absl::OkStatus();
+  return AtField(BadInput("the source holds what `tuner apply` wrote and has been changed since, "
+                          "so as it stands it is no longer this baseline; "
+                          "set the baseline to '{}', or put those lines back",
+                          FormatPairs(*held)),
+                 "baseline");
 }
 
 }  // namespace
@@ -93,6 +99,13 @@ absl::StatusOr<StoredCode> StoredCodeOf(const StoreClient& store, const v1::Sear
   ASSIGN_OR_RETURN(const Values scope, space->Scope(configuration));
   ASSIGN_OR_RETURN(code.shipped, edits.Apply(scope, Edits::Which::kShipped));
   return code;
+}
+
+absl::StatusOr<std::optional<Values>> HeldConfiguration(const StoreClient& store,
+                                                        const std::string& study,
+                                                        const SourceTree& source) {
+  ASSIGN_OR_RETURN(const auto applications, store.ListApplications(study));
+  return FirstHeld(store, source, applications);
 }
 
 absl::Status Unapply(const StoreClient& store, const v1::Study& study, SourceTree& source) {

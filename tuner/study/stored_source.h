@@ -26,6 +26,11 @@ struct StoredCode {
 absl::StatusOr<StoredCode> StoredCodeOf(const StoreClient& store, const v1::Search& search,
                                         const Values& case_values, const Values& configuration);
 
+// The configuration of the newest `tuner apply` whose lines the source has, among any others.
+absl::StatusOr<std::optional<Values>> HeldConfiguration(const StoreClient& store,
+                                                        const std::string& study,
+                                                        const SourceTree& source);
+
 // If the source holds all that some `tuner apply` of the study wrote, takes those files for their
 // originals, unless the study has since made what was applied its as-is baseline. Refuses a source
 // that holds applied values among later changes, while `baseline_as_is` claims others.

@@ -12,9 +12,7 @@ namespace tuner {
 absl::StatusOr<StoredStudy> StoredStudy::Read(const v1::Search& search) {
   StoredStudy study{.settings = WithDefaults(search.study())};
   ASSIGN_OR_RETURN(study.hardware, HardwareOf(study.settings, FromWire(search.hardware())));
-  if (!study.settings.parameters().empty()) {
-    ASSIGN_OR_RETURN(study.parameters, ReadParameters(study.settings));
-  }
+  ASSIGN_OR_RETURN(study.parameters, ReadParameters(study.settings));
   ASSIGN_OR_RETURN(study.cases, ReadWrittenCases(study.settings));
   // This fails where every case has a baseline of its own and the study has none.
   const StudyCase plain = PlainCase(study.settings).value_or(StudyCase());

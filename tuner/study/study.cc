@@ -113,23 +113,17 @@ absl::StatusOr<std::vector<StudyCase>> ReadCases(const v1::Study& study, const f
   return cases;
 }
 
-absl::Status Complete(Study& study, const Study::Unapplier& unapply) {
+absl::Status ReadCasesAndSource(Study& study) {
   study.settings = WithDefaults(study.file.proto());
   RETURN_IF_ERROR(RefuseLookalikes(study.settings));
   RETURN_IF_ERROR(CheckSettings(study.settings));
   RETURN_IF_ERROR(ReadPairs(study.settings.hardware(), "hardware").status());
   const fs::path folder = study.file.path().parent_path();
   ASSIGN_OR_RETURN(study.cases, ReadCases(study.settings, folder));
-  std::vector<fs::path> own_files = {study.file.path()};
-  if (!study.settings.cases_file().empty())
-    own_files.push_back(folder / study.settings.cases_file());
-  absl::StatusOr<SourceTree> source =
-      SourceTree::Scan(folder / study.settings.source_dir(), study.settings.source(), own_files);
+  absl::StatusOr<SourceTree> source = SourceTree::Scan(folder / study.settings.source_dir(),
+                                                       study.settings.source(), study.OwnFiles());
   RETURN_IF_ERROR(AtField(source.status(), "source_dir"));
   study.source = *std::move(source);
-  if (unapply) RETURN_IF_ERROR(unapply(study.settings, study.source));
-  ASSIGN_OR_RETURN(study.edits, Edits::Create(study.settings, study.source));
-  study.revision = RevisionOf(study.settings, study.source.tree());
   return absl::OkStatus();
 }
 
@@ -159,10 +153,29 @@ absl::StatusOr<StudyCase> PlainCase(const v1::Study& study) { return ReadCase(st
 
 absl::StatusOr<std::unique_ptr<const Study>> Study::Load(const fs::path& path,
                                                          const Unapplier& unapply) {
-  auto study = std::make_unique<Study>();
-  ASSIGN_OR_RETURN(study->file, StudyFile::Read(path));
-  RETURN_IF_ERROR(study->file.Locate(Complete(*study, unapply)));
+  ASSIGN_OR_RETURN(Study study, Scan(path));
+  if (unapply) RETURN_IF_ERROR(study.file.Locate(unapply(study.settings, study.source)));
+  return std::move(study).Finish();
+}
+
+absl::StatusOr<Study> Study::Scan(const fs::path& path) {
+  Study study;
+  ASSIGN_OR_RETURN(study.file, StudyFile::Read(path));
+  RETURN_IF_ERROR(study.file.Locate(ReadCasesAndSource(study)));
   return study;
+}
+
+absl::StatusOr<std::unique_ptr<const Study>> Study::Finish() && {
+  absl::StatusOr<Edits> made = Edits::Create(settings, source);
+  RETURN_IF_ERROR(file.Locate(made.status()));
+  edits = *std::move(made);
+  revision = RevisionOf(settings, source.tree());
+  return std::make_unique<const Study>(std::move(*this));
+}
+
+std::vector<fs::path> Study::OwnFiles() const {
+  if (settings.cases_file().empty()) return {file.path()};
+  return {file.path(), file.path().parent_path() / settings.cases_file()};
 }
 
 std::string Study::SourceFolder() const {

@@ -65,6 +65,10 @@ struct Study {
   // Checks all that does not depend on a device; CasePlan checks the rest. Errors are located.
   static absl::StatusOr<std::unique_ptr<const Study>> Load(const fs::path& path,
                                                            const Unapplier& unapply = {});
+  // The first half of Load: all but `edits` and `revision`, which need the source to fit.
+  static absl::StatusOr<Study> Scan(const fs::path& path);
+  // The second half.
+  absl::StatusOr<std::unique_ptr<const Study>> Finish() &&;
 
   absl::StatusOr<std::vector<StudyCase>> SelectCases(
       const std::vector<std::string>& selectors) const {
@@ -74,6 +78,8 @@ struct Study {
   // The file's study with the cases of `cases_file` written out, so that it needs no other file.
   // Its `source_dir` is SourceFolder(), which tells where a stored search was made.
   v1::Study SelfContained() const;
+  // The study file and its cases file, which are no part of the source.
+  std::vector<fs::path> OwnFiles() const;
   // Absolute, with no links.
   std::string SourceFolder() const;
 

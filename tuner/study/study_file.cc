@@ -92,6 +92,13 @@ absl::StatusOr<StudyFile> StudyFile::Read(const fs::path& path) {
   return file;
 }
 
+StudyFile StudyFile::Holding(v1::Study proto) const {
+  StudyFile other;
+  other.path_ = path_;
+  other.proto_ = std::move(proto);
+  return other;
+}
+
 absl::Status StudyFile::ParseText(const std::string& text) {
   lines_ = std::make_shared<Lines>();
   FirstError error;

@@ -17,6 +17,9 @@ class StudyFile {
   const fs::path& path() const { return path_; }
   const v1::Study& proto() const { return proto_; }
 
+  // The same file, as if it held `proto`. Errors then name no line.
+  StudyFile Holding(v1::Study proto) const;
+
   // An error about the study as bad input: "<file>:<line>: <field>: <cause>", with as much of that
   // as is known. An OK status stays OK.
   absl::Status Locate(const absl::Status& status) const;

@@ -99,8 +99,14 @@ std::map<std::string, fs::path> ReadyStudies() {
   return studies;
 }
 
-absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
-                                                       const std::string& argument) {
+fs::path StudyFileOf(const std::string& argument) {
+  std::error_code ignored;
+  return fs::is_directory(argument, ignored) ? fs::path(argument) / kStudyFileName
+                                             : fs::path(argument);
+}
+
+absl::StatusOr<std::unique_ptr<const Study>> LoadAnyStudy(const Context& context,
+                                                          const std::string& argument) {
   const auto unapply = [&](const v1::Study& study, SourceTree& source) {
     // There may be no database yet. A command that needs one opens it again, and reports the error.
     const auto store = OpenStore(context, Access::kRead);
@@ -110,8 +116,7 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
     return absl::IsUnimplemented(status) ? absl::OkStatus() : status;
   };
   std::error_code ignored;
-  const fs::path file = fs::is_directory(argument, ignored) ? fs::path(argument) / kStudyFileName
-                                                            : fs::path(argument);
+  const fs::path file = StudyFileOf(argument);
   if (!fs::exists(file, ignored)) {
     const std::map<std::string, fs::path> ready = ReadyStudies();
     if (ready.contains(argument)) return Study::Load(ready.at(argument), unapply);
@@ -119,11 +124,19 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
   return Study::Load(file, unapply);
 }
 
+absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
+                                                       const std::string& argument) {
+  ASSIGN_OR_RETURN(auto study, LoadAnyStudy(context, argument));
+  if (!study->settings.parameters().empty()) return study;
+  return study->file.Locate(AtField(
+      BadInput("a study needs at least one; only `tuner judge` goes without"), "parameters"));
+}
+
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const Context& context,
                                                             const std::string& argument,
                                                             const std::string& name) {
   if (argument.empty()) return nullptr;
-  ASSIGN_OR_RETURN(auto study, LoadStudy(context, argument));
+  ASSIGN_OR_RETURN(auto study, LoadAnyStudy(context, argument));
   if (study->settings.name() == name) return study;
   return BadInput("{} is the study '{}', not '{}'", argument, study->settings.name(), name);
 }

@@ -44,12 +44,18 @@ absl::StatusOr<std::unique_ptr<StoreClient>> OpenExistingStore(
 // The file of each study that comes with tuner, by the name of its folder.
 std::map<std::string, fs::path> ReadyStudies();
 
+// The file itself, or a folder's config.pb.
+fs::path StudyFileOf(const std::string& argument);
+
 // A file, a folder that holds config.pb, or the name of a ready study. Files that the database
 // knows `tuner apply` to have written count as their originals.
+absl::StatusOr<std::unique_ptr<const Study>> LoadAnyStudy(const Context& context,
+                                                          const std::string& argument);
+// The same, but refuses a study that has nothing to tune.
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
                                                        const std::string& argument);
 
-// The same for a --study option, which must be of the study `name`. Null if it was not given.
+// Any study for a --study option, which must be of the study `name`. Null if it was not given.
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const Context& context,
                                                             const std::string& argument,
                                                             const std::string& name);

@@ -1,0 +1,17 @@
+// c = a * b, for square matrices.
+void product(int n, const float* restrict a, const float* restrict b, float* restrict c) {
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j) c[i * n + j] = 0;
+    int k = 0;
+    for (; k + 4 <= n; k += 4) {
+      for (int j = 0; j < n; ++j) {
+        float sum = c[i * n + j];
+        for (int term = 0; term < 4; ++term) sum += a[i * n + k + term] * b[(k + term) * n + j];
+        c[i * n + j] = sum;
+      }
+    }
+    for (; k < n; ++k) {
+      for (int j = 0; j < n; ++j) c[i * n + j] += a[i * n + k] * b[k * n + j];
+    }
+  }
+}

@@ -1,0 +1,44 @@
+// The flags of the commands that judge rewrites.
+#include "tuner/cli/flags.h"
+
+namespace tuner {
+namespace {
+
+void AddWorkingCopy(CLI::App& command, std::string& file) {
+  command.add_option("FILE", file, "A study file, or its folder")->required();
+}
+
+void AddJudge(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("judge", "Check a rewrite, time it against the accepted source, and keep it or not",
+                "tuner judge config.pb --label \"double buffering\" --tune 30", JudgeCommand);
+  AddWorkingCopy(command, arguments.file);
+  command.add_option("--label", arguments.label, "What the rewrite does");
+  command.add_option("--tune", arguments.tune, "First try so many configurations on each case")
+      ->type_name("N")
+      ->check(Number(1));
+  command.add_flag("--keep-no-slower", arguments.keep_no_slower,
+                   "Also keep a rewrite that gains nothing and loses nothing");
+  command.add_flag("--restart", arguments.restart, "Make the files on disk a new original");
+  AddRunners(command, arguments.runners);
+}
+
+void AddRollback(CommandTable& table) {
+  auto [command, arguments] =
+      table.Add("rollback", "Put the accepted source back; what it replaces is stored",
+                "tuner rollback config.pb --to 3", RollbackCommand);
+  AddWorkingCopy(command, arguments.file);
+  command.add_option("--to", arguments.to, "The source of this round instead")->type_name("ROUND");
+}
+
+}  // namespace
+
+void AddRoundCommands(CommandTable& table) {
+  AddJudge(table);
+  AddRollback(table);
+  auto [command, file] = table.Add("rounds", "List the rewrites that were judged",
+                                   "tuner rounds config.pb", RoundsCommand);
+  AddWorkingCopy(command, file);
+}
+
+}  // namespace tuner
