@@ -52,7 +52,7 @@ NEIGHBOURS = {
     "serve": {"workflows"},
 }
 # Who may use these, among the parts of tuner/. All others reach a runner or a database by gRPC.
-ONLY_FOR = {
+ONLY_FOR: dict[str, set[str]] = {
     "runners/daemon/": {"fleet"},
     "runners/(trial|worker|workspace)/": set(),
     "store/database/": set(),

@@ -10,6 +10,14 @@ function(tuner_part folder)
   target_link_libraries(${name} PUBLIC tuner_settings ${PART_PUBLIC} PRIVATE ${PART_PRIVATE})
 endfunction()
 
+# tuner_optimise(<level> <target>...): for code that is not hot, where -O2 would take much of the
+# build time. Never -O0: the linker would keep its slow copies of std::string's members for all.
+function(tuner_optimise level)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<NOT:$<BOOL:${TUNER_SANITIZE}>>:${level}>)
+  endforeach()
+endfunction()
+
 # tuner_share(<folder> <name>): ships a folder as share/tuner/<name>. The build tree gets a link
 # there, so that the programs find their files alike before and after an install.
 function(tuner_share folder name)

@@ -19,7 +19,7 @@ add_library(proto_messages STATIC ${messages})
 target_include_directories(proto_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(proto_messages PUBLIC protobuf::libprotobuf)
 # The generated code is large, and no faster at -O2.
-target_compile_options(proto_messages PRIVATE -O1)
+tuner_optimise(-O1 proto_messages)
 # Each generated file defines the same static names.
 set_target_properties(proto_messages PROPERTIES UNITY_BUILD OFF)
 
@@ -27,6 +27,6 @@ set(services answers runner store)
 list(TRANSFORM services REPLACE .+ ${generated}/tuner/v1/\\0.grpc.pb.cc)
 add_library(proto_services STATIC ${services})
 target_link_libraries(proto_services PUBLIC proto_messages gRPC::grpc++)
-target_compile_options(proto_services PRIVATE -O1)
+tuner_optimise(-Og proto_services)
 
 install(FILES ${contract} DESTINATION ${CMAKE_INSTALL_DATADIR}/tuner/proto/tuner/v1)

@@ -8,5 +8,6 @@ tuner_part(daemon PUBLIC common_rpc proto_services runners_devices PRIVATE runne
 
 add_executable(tuner-runner daemon/main.cc)
 target_link_libraries(tuner-runner PRIVATE runners_daemon CLI11::CLI11)
-target_compile_options(tuner-runner PRIVATE -Og)
+tuner_optimise(-Og runners_daemon runners_devices runners_worker tuner-runner)
+tuner_optimise(-O1 runners_profiles runners_trial runners_workspace)
 install(TARGETS tuner-runner DESTINATION bin)

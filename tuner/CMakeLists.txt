@@ -36,8 +36,7 @@ target_link_libraries(tuner_program PRIVATE tuner_serve CLI11::CLI11)
 set_target_properties(tuner_program PROPERTIES OUTPUT_NAME tuner)
 install(TARGETS tuner_program)
 
-# Nothing in these is hot, and optimising would take most of their build time. Not -O0: the linker
-# would keep their slow copies of std::string's members for the whole program.
-foreach(part advice advice_rules formats_export formats_import init program report rounds scan serve workflows)
-  target_compile_options(tuner_${part} PRIVATE $<$<NOT:$<BOOL:${TUNER_SANITIZE}>>:-Og>)
-endforeach()
+tuner_optimise(-Og tuner_advice tuner_advice_rules tuner_fleet tuner_formats_export
+  tuner_formats_import tuner_init tuner_program tuner_report tuner_rounds tuner_scan tuner_serve
+  tuner_workflows)
+tuner_optimise(-O1 tuner_catalogue tuner_scheduler tuner_source tuner_study)

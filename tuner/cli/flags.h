@@ -56,6 +56,7 @@ void AddReader(CLI::App& command, ReaderOptions& arguments);
 // The groups of commands, each in its `*_flags.cc`.
 void AddTuningCommands(CommandTable& table);
 void AddRoundCommands(CommandTable& table);
+void AddProgramCommands(CommandTable& table);
 void AddAnswerCommands(CommandTable& table);
 void AddImportCommand(CommandTable& table);
 void AddAdviseCommand(CommandTable& table);

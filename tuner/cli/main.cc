@@ -30,6 +30,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     AddTuningCommands(table_);
     AddRoundCommands(table_);
+    AddProgramCommands(table_);
     AddAnswerCommands(table_);
     AddImportCommand(table_);
     AddAdviseCommand(table_);

@@ -1,5 +1,7 @@
 // The kinds whose kernels are Python. python/tuner/scan reads the code, and its reply is the plain
 // data of studies/findings.py there.
+#include "tuner/init/python.h"
+
 #include <algorithm>
 
 #include "tuner/init/draft.h"
@@ -7,7 +9,6 @@
 #include "tuner/scan/python_scan.h"
 
 namespace tuner {
-namespace {
 
 Fields ToFields(const nlohmann::json& object) {
   Fields fields;
@@ -23,6 +24,8 @@ Fields ToFields(const nlohmann::json& object) {
   }
   return fields;
 }
+
+namespace {
 
 Value ToValue(const nlohmann::json& value) {
   if (value.is_boolean()) return value.get<bool>();

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,6 +79,8 @@ class Errors:
 def _require_none(wrong: Any, what: str, actual: Any, expected: Any) -> None:
     if not (count := int(wrong.sum())):
         return
+    if os.environ.get("RECORDED_LAUNCHES"):  # A program's own data must not reach a log.
+        raise WrongResult(f"{count} of {wrong.numel()} elements {what}")
     flat = int(wrong.reshape(-1).to(torch.uint8).argmax())
     place: list[int] = []
     for size in reversed(wrong.shape):

@@ -59,6 +59,9 @@ class Event:
     def record(self):
         self.at_us = state.now_us
 
+    def synchronize(self):
+        state.host_us = max(state.host_us, self.at_us)
+
     def query(self):
         return self.at_us < state.host_us
 
@@ -102,6 +105,8 @@ def attach(kind, runtime, count):
     runtime.Stream, runtime.stream = object, contextlib.nullcontext
     runtime.device_count = lambda: count
     runtime.is_available = lambda: count > 0
+    runtime.get_device_name = lambda index: os.environ.get("STAND_IN_GPU_MODEL", "stand-in")
+    runtime.is_current_stream_capturing = lambda: Graph.capturing is not None
     runtime.current_device = lambda: state.index
     runtime.set_device = lambda device: setattr(state, "index", int(str(device).split(":")[-1]))
     runtime.synchronize = lambda: setattr(state, "host_us", state.now_us)

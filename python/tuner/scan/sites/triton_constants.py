@@ -124,22 +124,14 @@ class KernelConstants:
         role, ends = constant.role, constant.origin.ends
         if role.loop_hint or role.orders_programs:
             return ""
-        if not role.shapes_tile and not role.is_outer_block and role.chooses_branch:
-            return "it chooses a branch"
-        if not role.shapes_tile and not role.bounds_loop and not role.loops:
-            return "it sizes no tile and no loop"
-        constant.changes_result = True
-        if any(map(self.host.is_input, ends)):
-            return "it is a size of the input, or the caller's choice"
-        if role.sizes_tile and not role.steps:
-            return "the kernel does not step by it, so one tile must hold all that it is given"
-        if not role.sizes_tile and not role.is_outer_block:
-            return "it is the extent or the stride of the work, and no block of it"
-        if results := role.block_results:
-            what = f"{results[0].last_name} at line {results[0].line}"
-            return f"the {what} works within a block, so another size gives another result"
-        constant.changes_result = False
-        return ""
+        if reason := role.why_no_tile():
+            return reason
+        is_input = any(map(self.host.is_input, ends))
+        reason = (
+            "it is a size of the input, or the caller's choice" if is_input else role.why_no_block()
+        )
+        constant.changes_result = bool(reason)
+        return reason
 
     def _why_bound(self, constant: Constant, dependents: set[str]) -> str:
         """What the host code would not change with it."""

@@ -34,6 +34,25 @@ class Role:
         self.constant = constant
         self._host_counts = counts
 
+    def why_no_tile(self) -> str:
+        """Empty if it sizes a tile or a loop."""
+        if not self.shapes_tile and not self.is_outer_block and self.chooses_branch:
+            return "it chooses a branch"
+        if not self.shapes_tile and not self.bounds_loop and not self.loops:
+            return "it sizes no tile and no loop"
+        return ""
+
+    def why_no_block(self) -> str:
+        """For one that does: empty if another size gives the same result."""
+        if self.sizes_tile and not self.steps:
+            return "the kernel does not step by it, so one tile must hold all that it is given"
+        if not self.sizes_tile and not self.is_outer_block:
+            return "it is the extent or the stride of the work, and no block of it"
+        if results := self.block_results:
+            what = f"{results[0].last_name} at line {results[0].line}"
+            return f"the {what} works within a block, so another size gives another result"
+        return ""
+
     def _is(self, node: Node | None) -> bool:
         return node is not None and self.constant in self.body.aliases(node)
 
@@ -163,7 +182,10 @@ class Role:
             # A tensor descriptor takes its offsets apart.
             places = operands(access)[: 2 if receiver(access) else 1] or [access]
             shapes = {one for call in self.body.calls for one in self.body.extents(call)}
-            return self.constant in self.body.behind(places, shapes.__contains__)
+            sources = self.body.behind(places, shapes.__contains__)
+            # A gather moves with its indices, whose load is judged too.
+            gathers = any(is_load(one) and one != access and self._spans(one) for one in sources)
+            return gathers or self.constant in sources
 
         tiles = [one for one in self.body.accesses if self._spans(one)]
         return bool(self._products or self.loops) and all(map(moves, tiles))

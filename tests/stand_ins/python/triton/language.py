@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import torch
 
-constexpr = tensor = object
+constexpr, tensor = type("constexpr", (), {}), object
 float32 = torch.float32
 arange, sigmoid, zeros, minimum = torch.arange, torch.sigmoid, torch.zeros, min
 program = 0

@@ -21,6 +21,7 @@ class Autotuner(KernelInterface):
         log("autotune")
         for config in self.configs:
             self.fn.run(*arguments, **keywords, **config.all_kwargs())
+        self.best_config = self.configs[-1]
 
     run = try_all
 
