@@ -15,7 +15,7 @@ BUILD = ROOT / "build"
 TIDY = "clang-tidy-19"
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp")
 # For the kernels in configs/, which their studies compile and CMake does not.
-KERNEL_FLAGS = ["-std=c++20", "-march=native", "-Wall", "-Wextra"]
+KERNEL_FLAGS = ["-std=c++20", "-march=native", "-Wall", "-Wextra", "-DCATLASS_ARCH=2201"]
 # Those for an NPU get the headers of the stand-ins for CANN and Catlass.
 for folder in ("cann/include", "catlass/include", "catlass/examples/common"):
     KERNEL_FLAGS += ["-isystem", str(ROOT / "tests/stand_ins" / folder)]

@@ -232,6 +232,12 @@ def test_attention_in_16_bits_passes_unless_it_drops_a_key(harness, dtype):
     assert "are off by more than" in harness.refusal(source + "    KEYS = 255")
 
 
+def test_a_wide_result_of_a_narrow_computation_is_judged_by_its_precision(harness):
+    source = "run = lambda x, y: (x + y).half().float()"
+    assert "are off by more than" in harness.refusal(source)
+    harness("check", source + "\nprecision = torch.float16")
+
+
 def test_a_clear_loser_gets_three_calls_and_a_contender_all(harness):
     assert samples(harness("measure", TUNER_BEST_US="15")) == [20] * 3
     assert samples(harness("measure", TUNER_BEST_US="19")) == [20] * 30

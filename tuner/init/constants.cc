@@ -154,6 +154,25 @@ class Judge {
     return std::nullopt;
   }
 
+  // Empty if it has none but that of a tile.
+  std::string OtherPurpose(bool divides_work) const {
+    if (Has(Effect::kAligns) && now_ <= kLargestUnit && !Has(Effect::kStepsLoop)) {
+      return "it is an alignment";
+    }
+    if (dialect_ != Dialect::kOther && Has(Effect::kIsCompared)) {
+      return "it chooses among cases";
+    }
+    const bool is_problem =
+        dialect_ == Dialect::kOther ? Is(R"(\A[mnk]\z|total)") : Is(kProblemSize);
+    // A tile may size a workspace too.
+    const bool is_surely_tile =
+        Has(Effect::kStepsLoop) || (divides_work && Has(Effect::kSizesBuffer));
+    if (is_problem || (Has(Effect::kSizesData) && !is_surely_tile)) {
+      return "it is a size of the problem";
+    }
+    return "";
+  }
+
   std::string WhyNoTile() const {
     // A factor of two is seldom a tile.
     const bool sounds_like_tile =
@@ -161,22 +180,8 @@ class Judge {
     if (Is("(\\A|_)ratio|top_?k") && !Is("tile")) return "it is a size of the problem";
     const bool divides_work =
         Has(Effect::kStepsLoop) || Has(Effect::kSplitsWork) || Has(Effect::kIsTileArgument);
-    if (!sounds_like_tile) {
-      if (Has(Effect::kAligns) && now_ <= kLargestUnit && !Has(Effect::kStepsLoop)) {
-        return "it is an alignment";
-      }
-      if (dialect_ != Dialect::kOther && Has(Effect::kIsCompared)) {
-        return "it chooses among cases";
-      }
-      const bool is_problem =
-          dialect_ == Dialect::kOther ? Is(R"(\A[mnk]\z|total)") : Is(kProblemSize);
-      // A tile may size a workspace too.
-      const bool is_surely_tile =
-          Has(Effect::kStepsLoop) || (divides_work && Has(Effect::kSizesBuffer));
-      if (is_problem || (Has(Effect::kSizesData) && !is_surely_tile)) {
-        return "it is a size of the problem";
-      }
-    }
+    if (std::string other = OtherPurpose(divides_work); !sounds_like_tile && !other.empty())
+      return other;
     const bool is_large = now_ > kLargestRatio || (now_ > 2 && Has(Effect::kStepsLoop));
     if (divides_work && (is_large || sounds_like_tile || dialect_ == Dialect::kOther)) return "";
     const auto signs = std::ranges::count_if(effects_, [](Effect one) {

@@ -22,7 +22,7 @@ absl::Status AddStudy(const nlohmann::json& reply, const fs::path& recording,
   fields.texts["recording"] = recording;
   reply["files"].get_to(kernel.files);
   ASSIGN_OR_RETURN(kernel.files["config.pb"], Render("recorded", fields));
-  ASSIGN_OR_RETURN(kernel.files["tune.py"], Render("recorded-harness", {}));
+  ASSIGN_OR_RETURN(kernel.files["tune.py"], Render("recorded-harness", fields));
   kernel.identity = reply["identity"];
   for (const nlohmann::json& one : reply["cases"]) {
     kernel.cases.push_back({one["label"], one["calls"], one["signature"], one["fixed"]});

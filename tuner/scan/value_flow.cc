@@ -134,10 +134,10 @@ void ValueFlow::ReadLibraryCall(const CppOutline::Call& call) {
     AddUse(Effect::kSizesBuffer, arguments.back(), kGrowing);
     AddUse(Effect::kDividesBuffer, arguments.back(), {Term::kDivisor});
     if (arguments.size() == 3) AddUse(Effect::kCountsBuffers, arguments[1], kUnchanged);
-  } else if (name == "SetBlockDim" || name == "EXEC_KERNEL_CMD") {
-    if (arguments.size() > (name == "SetBlockDim" ? 0 : 1)) {
-      AddUse(Effect::kCountsBlocks, arguments[name == "SetBlockDim" ? 0 : 1], kUnchanged);
-    }
+  } else if (name == "SetBlockDim" && !arguments.empty()) {
+    AddUse(Effect::kCountsBlocks, arguments[0], kUnchanged);
+  } else if (name == "EXEC_KERNEL_CMD" && arguments.size() > 1) {
+    AddUse(Effect::kCountsBlocks, arguments[1], kUnchanged);
   } else if (name.starts_with("DataCopy") && arguments.size() == 3) {
     AddUse(Effect::kSizesCopy, arguments[2], kMultiplied);
   } else if (RE2::FullMatch(name, transfers)) {

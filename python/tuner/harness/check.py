@@ -67,7 +67,7 @@ def check_one_run(
             f"the reference {len(case.expected)}"
         )
     updated = [tensor for tensor, _ in case.updated]
-    bounds = tolerances(file.setting("rtol"), file.setting("atol"), actual, updated)
+    bounds = tolerances(file.setting, actual, updated)
     names = [f"result {index}" for index in range(len(actual))]
     names += ["an input that the reference updates"] * len(updated)
     pairs = [*zip(actual, case.expected), *case.updated]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,10 +37,17 @@ class Tolerance:
     atol: float | None = None
     # One `atol` was given for several results, and may have been meant for a larger one.
     shared: bool = False
+    # The kernel computes in this dtype, and a wider result is no more exact.
+    precision: Any = None
 
 
-def tolerances(rtol: Any, atol: Any, results: list[Any], updated: list[Any]) -> list[Tolerance]:
+def tolerances(
+    setting: Callable[[str], Any], results: list[Any], updated: list[Any]
+) -> list[Tolerance]:
     """For each result, then each updated input. A bound is one number, or one for each result."""
+    rtol, atol, precision = map(setting, ("rtol", "atol", "precision"))
+    if precision is not None and not getattr(precision, "is_floating_point", False):
+        raise BadInput(f"`precision` must be a dtype such as torch.float16, and is {precision!r}")
 
     def of(name: str, bound: Any, index: int) -> Any:
         if not isinstance(bound, (list, tuple)):
@@ -59,9 +67,14 @@ def tolerances(rtol: Any, atol: Any, results: list[Any], updated: list[Any]) -> 
             of("rtol", rtol, index),
             None if for_integers and not _is_exact(tensor) else of("atol", atol, index),
             shared,
+            precision,
         )
         for index, tensor in enumerate(tensors)
     ]
+
+
+def _bounds_of(dtype: Any) -> tuple[float, float]:
+    return _BY_DTYPE.get(str(dtype).removeprefix("torch."), _BY_DTYPE["float32"])
 
 
 def _is_exact(tensor: Any) -> bool:
@@ -122,8 +135,9 @@ def compare(actual: Any, expected: Any, tolerance: Tolerance) -> Errors:
         _require_none(actual != expected, "differ", actual, expected)
         return Errors()
 
-    default, floor = _BY_DTYPE.get(str(actual.dtype).removeprefix("torch."), _BY_DTYPE["float32"])
-    terms = _ROUNDED_TERMS.get(actual.dtype)
+    judged_as = max(actual.dtype, tolerance.precision or actual.dtype, key=_bounds_of)
+    default, floor = _bounds_of(judged_as)
+    terms = None if exact else _ROUNDED_TERMS.get(judged_as)
     wide = torch.float64 if exact or actual.dtype == torch.float64 else torch.float32
     # A wider reference may hold numbers that the result's dtype rounds to infinity.
     rounded = (expected if exact else expected.to(actual.dtype)).to(wide)

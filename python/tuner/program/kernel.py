@@ -42,7 +42,7 @@ class Kernel:
         self.autotuners = [one for one in layers if hasattr(one, "configs")]
         rules = [one.values for one in layers if isinstance(getattr(one, "values", None), dict)]
         self.heuristics = [(name, rule) for each in rules for name, rule in each.items()]
-        self._defaults = {
+        self.defaults = {
             name: one.default
             for name, one in self.jit.signature.parameters.items()
             if one.default is not one.empty
@@ -74,12 +74,14 @@ class Kernel:
         return {name: value for name, value in given.items() if name not in ("grid", "warmup")}
 
     def signature(self, given: Mapping[str, Any], grid: Any) -> Signature:
-        found = {name: describe(given.get(name)) for name in self.parameters}
+        found = {
+            name: describe(given.get(name, self.defaults.get(name))) for name in self.parameters
+        }
         return {**found, GRID: None if callable(grid) else [int(side) for side in grid]}
 
     def complete(self, values: dict[str, Any]) -> dict[str, Any]:
         """Adds what the heuristics and the defaults give."""
-        for name, default in self._defaults.items():
+        for name, default in self.defaults.items():
             values.setdefault(name, default)
         for name, rule in self.heuristics:
             values[name] = rule(values)

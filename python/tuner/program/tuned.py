@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from .interception import Run, intercept
 from .kernel import GRID, Kernel, describe, host_facts
 from .source import NotReplayable
 from .table import read_table
+
+# One of a table.
+Case = dict[str, Any]
 
 
 def enable(path: str | os.PathLike[str]) -> None:
@@ -60,52 +62,69 @@ def _key_part(name: str, seen: list[Any]) -> tuple[str, list[Any]]:
     return f"_text_of({name})", [json.dumps(one, sort_keys=True) for one in seen]
 
 
-def _lookup(kernel: Kernel, cases: list[dict[str, Any]]) -> Callable[..., Any]:
-    """A function with the kernel's parameters that gives a case's config, or None.
+# Generated for each kernel, as Triton's own binder is, since it runs in every launch. Only the
+# kernel's own names go into the text.
+_LOOK_UP = """
+def function({parameters}*, grid, warmup=False, **_options):
+    try:
+        _found = _get((None if callable(grid) else tuple(grid), {key}))
+    except (AttributeError, TypeError):  # Other kinds of arguments than were tuned.
+        _found = None
+"""
+_AND_LAUNCH = """
+    if _found is not None:
+        {tuned}_tuned_options, = _found
+        _options.update(_tuned_options)
+    return _run({arguments}grid=grid, warmup=warmup, **_options)
+"""
 
-    It is generated, as Triton's own binder is, since it runs in every launch. Only the kernel's
-    own names go into its text.
-    """
+
+def _generate(kernel: Kernel, cases: list[Case], found: list[Any], ending: str, run: Run) -> Run:
+    """A function with the kernel's parameters that looks up a case's item of `found`."""
     parts = [
         _key_part(name, [case["signature"].get(name) for case in cases])
         for name in kernel.parameters
     ]
     grids = [tuple(grid) if (grid := case["signature"].get(GRID)) else None for case in cases]
     keys = zip(grids, *(values for _, values in parts))
-    scope: dict[str, Any] = {
-        "_text_of": _text_of,
-        "_get": dict(zip(keys, (one["config"] for one in cases))).get,
-    }
-    parameters = "".join(f"{name}=None, " for name in kernel.parameters)
-    key = ", ".join(["None if callable(grid) else tuple(grid)", *(text for text, _ in parts)])
-    exec(f"def look_up({parameters}*, grid, **_options): return _get(({key},))", scope)
-    look_up: Callable[..., Any] = scope["look_up"]
-    return look_up
+    scope: dict[str, Any] = {"_get": dict(zip(keys, found)).get, "_run": run}
+    scope.update(_text_of=_text_of, _defaults=kernel.defaults)
+    parameters = "".join(f"{name}=_defaults.get({name!r}), " for name in kernel.parameters)
+    key = ", ".join(text for text, _ in parts)
+    exec(_LOOK_UP.format(parameters=parameters, key=key) + ending, scope)
+    function: Run = scope["function"]
+    return function
 
 
-def _tuned_run(kernel: Kernel, run: Run, cases: list[dict[str, Any]]) -> Run:
-    look_up = _lookup(kernel, cases)
-    # A tuned launch passes the autotuner by.
-    launch = run if len(kernel.layers) == 1 else kernel.jit.run
-    tuned = {name for case in cases for name in case["config"]}
-    places = [at for at, name in enumerate(kernel.parameters) if name in tuned]
-    first = min(places, default=len(kernel.parameters))
-    by_keyword = kernel.parameters[first:]
+def _tuned_run(kernel: Kernel, run: Run, cases: list[Case]) -> Run:
+    if len(kernel.layers) > 1:
+        return _past_the_wrappers(kernel, run, cases)
+    configs = [case["config"] for case in cases]
+    tuned = [name for name in kernel.parameters if any(name in one for one in configs)]
+    found = [
+        (
+            *({**case["signature"], **config}.get(name) for name in tuned),
+            {name: value for name, value in config.items() if name not in tuned},
+        )
+        for case, config in zip(cases, configs)
+    ]
+    ending = _AND_LAUNCH.format(
+        tuned="".join(f"{name}, " for name in tuned),
+        arguments="".join(f"{name}, " for name in kernel.parameters),
+    )
+    return _generate(kernel, cases, found, ending, run)
+
+
+def _past_the_wrappers(kernel: Kernel, run: Run, cases: list[Case]) -> Run:
+    """A tuned launch skips the autotuner, and its heuristics see the tuned values."""
+    configs = [case["config"] for case in cases]
+    look_up = _generate(kernel, cases, configs, "    return _found", run)
+    launch = kernel.jit.run
 
     def tuned_run(*arguments: Any, **keywords: Any) -> Any:
-        try:
-            config = look_up(*arguments, **keywords)
-        except (AttributeError, TypeError):  # Other kinds of arguments than were tuned.
-            config = None
-        if config is None:
+        if (config := look_up(*arguments, **keywords)) is None:
             return run(*arguments, **keywords)
-        if len(arguments) > first:
-            keywords.update(zip(by_keyword, arguments[first:]))
-            arguments = arguments[:first]
-        keywords.update(config)
-        if kernel.heuristics:
-            values = kernel.complete(kernel.bind(arguments, keywords))
-            keywords.update((name, values[name]) for name, _ in kernel.heuristics)
-        return launch(*arguments, **keywords)
+        keywords.update(zip(kernel.parameters, arguments), **config)
+        return launch(**kernel.complete(keywords))
 
     return tuned_run

@@ -80,9 +80,13 @@ def _study(folder: Path, cases: list[dict[str, Any]], digest: str) -> dict[str, 
         name
         for name in launches[0]["signature"]
         if name not in space.values and name.isascii() and name.isidentifier()
-        if all(type(one["signature"][name]) is int for one in launches) and "stride" not in name
+        if all(isinstance(one["signature"][name], int) for one in launches)
     ]
-    sizes.sort(key=lambda name: -len({one["signature"][name] for one in launches}))
+    seen = {name: {one["signature"][name] for one in launches} for name in sizes}
+    # Those that tell the cases apart come first. Of the others, switches and strides say little.
+    sizes = [name for name in sizes if len(seen[name]) > 1 or max(seen[name]) > 1]
+    sizes.sort(key=lambda name: ("stride" in name, -len(seen[name])))
+    sizes = [name for name in sizes if len(seen[name]) > 1 or "stride" not in name]
     written, entries = [], []
     for case, launch in zip(cases, launches):
         baseline = space.baseline(launch)
@@ -120,6 +124,7 @@ def _study(folder: Path, cases: list[dict[str, Any]], digest: str) -> dict[str, 
             for name, values in space.values.items()
         ],
         "constraints": [{"constraint": rule} for rule in space.constraints],
+        "precision": space.precision,
         "estimate": space.estimate,
         "left": [{"constant": name, "reason": reason} for name, reason in space.left.items()],
         "baseline": written[0]["baseline"],

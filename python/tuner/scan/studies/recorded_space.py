@@ -54,6 +54,14 @@ class RecordedSpace:
         steps = [f"abs(log2({name} / recorded_{name}))" for name in self.near_recorded]
         return f"1 + distance * ({' + '.join(steps)})" if steps else ""
 
+    @property
+    def precision(self) -> str:
+        """Empty without a matrix product. That of float32 operands is TF32's, as float16's."""
+        dtypes = {each["dtype"] for one in self._launches for each in one["tensors"].values()}
+        if not self._body.has_dot or "float64" in dtypes:
+            return ""
+        return "bfloat16" if "bfloat16" in dtypes else "float16"
+
     def _followers(self, launch: dict[str, Any], name: str) -> set[int]:
         """The places in the launch's outcome that change with the constant: 0 is the grid."""
         found = set()
