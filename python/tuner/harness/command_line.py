@@ -54,7 +54,9 @@ def _parser() -> argparse.ArgumentParser:
             add("--cache", choices=["cold", "warm"], help="default: cold for events and wall")
             add("--calls", type=_count, help="timed calls; default: 30, profiler 5, none 1")
             add("--flush-mib", type=_count, help="what is read to make the cache cold")
-            add("--max-warmup-seconds", type=float, default=2.0, help="default: 2")
+            # A worker's device stays at work, and so goes on warming up in the next trials.
+            seconds = 0.3 if name == "worker" else 2.0
+            add("--max-warmup-seconds", type=float, default=seconds, help=f"default: {seconds}")
     return parser
 
 

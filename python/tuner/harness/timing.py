@@ -31,7 +31,7 @@ _FIRST_CALLS = 3
 _CLEAR_LOSS = 1.15
 _USUAL_CALLS = 30
 # A third of the usual calls is enough once they have taken this long, on a warm device.
-_ENOUGH_SECONDS = 0.1
+_ENOUGH_SECONDS = 0.05
 _CALLS_IN_GRAPH = 20
 # For each call of a batch.
 _FIRST_HEAD_START_US = 200
