@@ -61,8 +61,7 @@ def build_jobs(bench):
     for jobs in (16, 1):
         bench.environment["TUNER_DB"] = str(bench.folder / f"db-{jobs}")
         bench.environment["TUNER_WORK_DIR"] = str(bench.folder / f"work-{jobs}")
-        options = ("--trials", 160, "--build-jobs", jobs)
-        took = seconds(functools.partial(bench.search, *options, strategy="bayesian"))
+        took = seconds(bench.start("search", ".", "--trials", 160, "--build-jobs", jobs).wait)
         print(f"--build-jobs {jobs}: {took:.1f} s, and the best is {bench.best()['config']}")
 
 

@@ -376,8 +376,9 @@ class Scheduler : public Fleet::Listener {
     const v1::Study& settings = study_.settings;
     // A prepare command runs again in any case; a worker keeps what it has compiled.
     const bool lasts = settings.has_build() || (settings.has_prepare() && settings.has_worker());
+    // One place is the baseline's. A build that began after it would keep it waiting on a CPU.
     return lasts && device.room >= kLeastRoomToBuildAhead &&
-           target.builds_ahead < device.room * fleet_.usable_devices();
+           target.builds_ahead + 1 < device.room * fleet_.usable_devices();
   }
 
   void Propose(const Target& target, CaseSearch& search) {
