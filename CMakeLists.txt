@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tuner VERSION 0.1.0 LANGUAGES C CXX)
+project(tuner VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TUNER_RUNNER_ONLY "Build tuner-runner alone, without Ceres and RocksDB" OFF)
 option(TUNER_TESTS "Build the tests and benchmarks" ON)

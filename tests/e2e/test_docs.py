@@ -42,3 +42,37 @@ def test_the_reference_names_every_field_of_a_study():
     proto = (ROOT / "proto/tuner/v1/study.proto").read_text()
     fields = re.findall(r"(\w+) = \d+;", proto)
     assert [field for field in fields if not re.search(rf"\b{field}\b", page)] == []
+
+
+def test_the_reference_names_every_command_and_option(bench):
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    commands = re.findall(
+        r"(?m)^  ([a-z]+) ", bench.run("--help").stdout.partition("Subcommands")[2]
+    )
+    reference = (ROOT / "docs/commands.md").read_text()
+    assert len(commands) > 25
+    assert [name for name in commands if not re.search(rf"`(tuner )?{name}\b", reference)] == []
+    options = {
+        option
+        for name in commands
+        for option in re.findall(r"(?m)^ +(?:-\w,)?(--[a-z-]+)", bench.run(name, "--help").stdout)
+    }
+    assert sorted(one for one in options if not re.search(rf"{one}(?![\w-])", manual)) == []
+
+
+def anchors(page):
+    titles = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def broken_links(pages):
+    for page in pages:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                yield f"{page.name}: {link}"
+
+
+def test_every_link_leads_somewhere(tmp_path):
+    assert list(broken_links([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])) == []

@@ -62,5 +62,6 @@ void AddImportCommand(CommandTable& table);
 void AddAdviseCommand(CommandTable& table);
 void AddReportCommands(CommandTable& table);
 void AddDatabaseCommands(CommandTable& table);
+void AddDoctorCommand(CommandTable& table);
 
 }  // namespace tuner

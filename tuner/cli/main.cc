@@ -36,6 +36,7 @@ class CommandLine {
     AddAdviseCommand(table_);
     AddReportCommands(table_);
     AddDatabaseCommands(table_);
+    AddDoctorCommand(table_);
   }
 
   absl::Status Run(int argc, char** argv) {
