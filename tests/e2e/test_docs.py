@@ -1,6 +1,7 @@
 """The manual works as written."""
 
 import re
+import shutil
 import subprocess
 
 from workbench import ROOT
@@ -75,4 +76,6 @@ def broken_links(pages):
 
 
 def test_every_link_leads_somewhere(tmp_path):
-    assert list(broken_links([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])) == []
+    # An install has the manual alone, with no source beside it.
+    installed = shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    assert list(broken_links([*ROOT.glob("*.md"), *installed.rglob("*.md")])) == []
