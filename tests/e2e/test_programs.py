@@ -152,6 +152,20 @@ def test_kernels_that_cannot_be_judged_are_named_and_skipped(bench, program):
     assert "cannot be saved" in found["with_object"]["skipped"]
 
 
+def test_recording_changes_nothing_for_wrappers_with_their_own_ways(bench, program):
+    command = program("""
+        class AlwaysLaunches(triton.runtime.jit.KernelInterface):
+            def __init__(self, kernel):
+                self.fn = kernel
+            def run(self, *given, grid=(32,), warmup=False):
+                self.fn.run(*given, grid=grid, warmup=False)
+        AlwaysLaunches(ops.scale)[by_blocks](x, x, 256, 2.0, 8)
+        AlwaysLaunches(ops.scale).run(x, x, 256, 2.0, 8)
+        assert x[0] == 4
+    """)
+    assert kernels(bench.run("record", "--json", *command))["scale"]["calls"] == 1
+
+
 def test_a_failing_program_keeps_its_status_its_output_and_its_recording(bench, program):
     result = bench.run("tune", *program(SCALE + "print('so far'); sys.exit(7)"), status=7)
     assert result.stdout.startswith("so far\n")

@@ -50,9 +50,12 @@ class Kernel:
 
     @staticmethod
     def of(outermost: Any) -> Kernel | None:
-        """None if there is no jit function inside."""
+        """None if it is no kernel that the program launches itself."""
         from triton.runtime.jit import JITFunction
 
+        # PyTorch's compiler launches its kernels in a way of its own.
+        if type(outermost).__module__.startswith("torch."):
+            return None
         layers = [outermost]
         while not isinstance(layers[-1], JITFunction):
             if not hasattr(inner := getattr(layers[-1], "fn", None), "run"):

@@ -7,6 +7,7 @@ kernel-DIGEST.json, and each process calls-PID.json.
 from __future__ import annotations
 
 import atexit
+import contextlib
 import hashlib
 import os
 import sys
@@ -56,9 +57,11 @@ class _Recorder:
 
     def save_calls(self) -> None:
         self._saved_at = time.monotonic()
-        if self.cases and self._folder.is_dir():
-            cases = {name: vars(case) for name, case in list(self.cases.items())}
-            write_json(self._folder / f"calls-{os.getpid()}.json", cases)
+        cases = {name: vars(case) for name, case in list(self.cases.items())}
+        # A full disk must not end the program.
+        with contextlib.suppress(OSError):
+            if cases:
+                write_json(self._folder / f"calls-{os.getpid()}.json", cases)
 
     def wrap(self, kernel: Kernel, run: Run) -> Run:
         try:
@@ -68,7 +71,7 @@ class _Recorder:
         names: dict[str, str] = {}
 
         def recording_run(*arguments: Any, **keywords: Any) -> Any:
-            if keywords.get("warmup") or "torch" not in sys.modules:
+            if keywords.get("warmup") or not keywords.get("grid") or "torch" not in sys.modules:
                 return run(*arguments, **keywords)
             given = kernel.bind(arguments, keywords)
             signature = kernel.signature(given, keywords["grid"])
@@ -160,11 +163,12 @@ class _Launch:
         return self.kernel.bind(self.arguments, self.keywords)
 
     def timed(self, case: _Case) -> Any:
-        if self.kernel.autotuners and not case.times_us:
-            # This launch may try every config, and the autotuner then has the time.
+        only_heuristics = all(type(one).__name__ == "Heuristics" for one in self.kernel.layers[:-1])
+        if not case.times_us and not only_heuristics:
+            # This launch compiles, and may try every config. An autotuner then has the time.
             result = self.run(*self.arguments, **self.keywords)
-            autotuner = self.kernel.autotuners[0]
-            timings = getattr(autotuner, "configs_timings", {}).get(autotuner.best_config)
+            facts = vars(self.kernel.autotuners[0]) if self.kernel.autotuners else {}
+            timings = facts.get("configs_timings", {}).get(facts.get("best_config"))
             case.times_us.append(1e3 * timings[0] if isinstance(timings, list) else float("inf"))
             return result
         if not case.times_us:

@@ -6,6 +6,7 @@ import ctypes
 import json
 import os
 import sys
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ _SAMPLES = 1 << 16
 
 def write_privately(path: Path, content: Any) -> None:
     """By rename, so that a killed program leaves no half of a file."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    draft = path.with_name(f".{threading.get_native_id()}.{path.name}")
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(content)
     draft.rename(path)
