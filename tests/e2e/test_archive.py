@@ -108,6 +108,8 @@ def test_the_runner_packs_alone(bench):
         (["out.zip"], "cannot use 'out.zip'"),
         (["/nowhere/out.tar"], "there is no folder /nowhere"),
         (["--build-dir", "/nowhere"], "'/nowhere' is not a build folder"),
+        (["--wheel", "/nowhere"], "there is no folder /nowhere"),
+        (["--wheel", "--runner-only"], "--wheel goes with neither"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):
