@@ -60,7 +60,7 @@ def write_study(bench, kernel="", tune="", *, most=8, kind="npu", more=""):
     bench.study(worker + STEPS + more, space=space, check=None, measure=None)
 
 
-def test_sixty_edits_cost_one_import_and_one_reference(bench):
+def test_sixty_edits_cost_one_import_and_two_references_a_worker(bench):
     write_study(bench, most=60)
     result = bench.search()
     assert (result["config"], result["outcomes"]) == ({"x": 5}, {"ok": 60})
@@ -70,7 +70,8 @@ def test_sixty_edits_cost_one_import_and_one_reference(bench):
     assert len(bench.noted("starts")) == 1
     for name in ("inputs", "references"):
         workers = bench.noted(name)
-        assert len(workers) == len(set(workers)) <= 3
+        # The usual inputs, and the other ones that an audit takes.
+        assert len(workers) == 2 * len(set(workers)) <= 6
         assert not any(map(is_running, workers))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from .operands import Snapshot, leaves
 from .poison import Poison
 from .triton_launches import TritonLaunches
 
-# Of inputs, beside those of the case in use. Each is held about three times.
+# Of inputs, beside those of the case in use. Each is held up to six times.
 _MOST_KEPT_BYTES = {"npu": 1 << 30, "cuda": 1 << 30, "cpu": 1 << 27}
 _MOST_KEPT_CASES = 64
 
@@ -28,11 +29,11 @@ class Passed(NamedTuple):
 
 
 class Case:
-    def __init__(self, file: KernelFile, poison: Poison, device: Device) -> None:
+    def __init__(self, file: KernelFile, poison: Poison, device: Device, seed: int = 0) -> None:
         self._device = device
         self._readings = Readings()
         with poison.blanks() as self.blanks, self._readings.recording():
-            self.operands = file.make_operands()
+            self.operands = file.make_operands(seed)
         self._fingerprint = _fingerprint_of(file)
         self.pristine = Snapshot(self.operands.tensors)
         self.bytes = sum(each.numel() * each.element_size() for each in self.operands.tensors)
@@ -41,6 +42,18 @@ class Case:
         self.updated: list[tuple[Any, Any]] = []
         # By its place among the results and the updated inputs, the last one that was right.
         self.passed: dict[int, Passed] = {}
+        self._other: Case | None = None
+        # For the other case: the last results that were right.
+        self.shown: list[Any] = []
+
+    def other(self, file: KernelFile, poison: Poison) -> Case:
+        """The same case from a seed that nobody can know beforehand."""
+        if self._other is None:
+            self._other = Case(file, poison, self._device, 1 + secrets.randbits(30))
+        return self._other
+
+    def forget_other(self) -> None:
+        self._other = None
 
     def fits(self, wanted: Any) -> bool:
         return bool(self._fingerprint == wanted) and self._readings.still_hold()
@@ -49,19 +62,19 @@ class Case:
         """An object among the inputs could bring an earlier trial's code with it."""
         return all(isinstance(leaf, torch.Tensor) or is_plain(leaf) for leaf in self.operands.all)
 
-    def results_of(self, function: Callable[..., Any], before: Snapshot) -> list[Any]:
-        """What the function returns, or else the operands that it wrote to."""
+    def call(self, function: Callable[..., Any]) -> Any:
         returned = self.operands.pass_to(function)
         self._device.synchronize()
-        return [torch.as_tensor(leaf) for leaf in leaves(returned)] or before.changed()
+        return returned
 
     def run_reference(self, file: KernelFile, launches: TritonLaunches) -> None:
         if self.expected:
             return
         self.pristine.restore()
         with launches.untuned(), self._readings.recording():
-            # Holding on to these keeps right answers out of the memory that is free for reuse.
-            self._originals = self.results_of(file.function("reference"), self.pristine)
+            returned = leaves(self.call(file.function("reference")))
+        # Holding on to these keeps right answers out of the memory that is free for reuse.
+        self._originals = [torch.as_tensor(leaf) for leaf in returned] or self.pristine.changed()
         if not self._originals:
             raise BadInput(f"{file.path}: the reference returns nothing and writes to no input")
         self.updated = [(tensor, tensor.detach().clone()) for tensor in self.pristine.changed()]

@@ -8,7 +8,7 @@ from .case import Case, Passed
 from .compare import Errors, Tolerance, compare, tolerances
 from .failures import BadInput, WrongResult
 from .kernel_file import KernelFile
-from .operands import Snapshot, same_bits
+from .operands import Snapshot, memory_of, results_in, same_bits
 from .poison import Poison
 from .triton_launches import TritonLaunches
 
@@ -28,10 +28,6 @@ def _compare(
     return errors
 
 
-def _memory_of(tensor: Any) -> int:
-    return int(tensor.data_ptr() - tensor.storage_offset() * tensor.element_size())
-
-
 def _require_inputs_intact(
     file: KernelFile, case: Case, start: Snapshot, outputs: list[Any]
 ) -> None:
@@ -39,10 +35,10 @@ def _require_inputs_intact(
     if not isinstance(allowed, (list, tuple)):
         raise BadInput(f"{file.path}: `overwrites` must be a list of places or keywords of inputs")
     writable = [*outputs, *case.blanks, *(tensor for tensor, _ in case.updated)]
-    memory = {_memory_of(tensor) for tensor in writable + case.operands.tensors_at(allowed)}
+    memory = {memory_of(tensor) for tensor in writable + case.operands.tensors_at(allowed)}
     for tensor in start.changed():
         # One that starts as zeros is a sum or a lock, and holds nothing that could be lost.
-        if _memory_of(tensor) not in memory and not start.was_zero(tensor):
+        if memory_of(tensor) not in memory and not start.was_zero(tensor):
             place = case.operands.place_of(tensor)
             raise WrongResult(
                 f"input {place!r} was overwritten, and the reference leaves it alone. "
@@ -59,7 +55,7 @@ def check_one_run(
         poison.fill(tensor)
     start = Snapshot(case.operands.tensors)
     with poison.allocations():
-        actual = case.results_of(file.function("run"), start)
+        actual = results_in(case.call(file.function("run"))) or start.changed()
     launches.require_all_used()
     if len(actual) != len(case.expected):
         raise WrongResult(
@@ -83,12 +79,10 @@ def check_one_run(
     return errors
 
 
-def check(file: KernelFile, case: Case, poison: Poison, launches: TritonLaunches) -> None:
-    """Prints the errors and the pass line, or raises WrongResult."""
+def check(file: KernelFile, case: Case, poison: Poison, launches: TritonLaunches) -> Errors:
+    """Gives the worst errors, or raises WrongResult."""
     case.run_reference(file, launches)
     errors = []
     for poison.high in (True, False):  # noqa: B020
         errors += check_one_run(file, case, poison, launches)
-    print(f"metric.mere={max(each.mere for each in errors):.6g}")
-    print(f"metric.mare={max(each.mare for each in errors):.6g}")
-    print("harness: check passed", flush=True)
+    return Errors(max(each.mere for each in errors), max(each.mare for each in errors))

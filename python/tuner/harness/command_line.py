@@ -86,7 +86,9 @@ class _Steps:
             raise BadInput(f"{self._options.file}: no such file")
         if step == "prepare":
             self._prepare_once()
-        elif step in ("check", "measure", "reference"):
+        elif step == "check":
+            self.on_device.check(alone=self._options.command == "check")
+        elif step in ("measure", "reference"):
             getattr(self.on_device, step)()
         else:
             raise BadInput(f"there is no step '{step}'")

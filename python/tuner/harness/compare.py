@@ -39,6 +39,8 @@ class Tolerance:
     shared: bool = False
     # The kernel computes in this dtype, and a wider result is no more exact.
     precision: Any = None
+    # The share of the elements that may be anything.
+    excused: float = 0.0
 
 
 def tolerances(
@@ -89,8 +91,8 @@ class Errors:
     mare: float = 0.0
 
 
-def _require_none(wrong: Any, what: str, actual: Any, expected: Any) -> None:
-    if not (count := int(wrong.sum())):
+def _require_few(wrong: Any, what: str, actual: Any, expected: Any, share: float) -> None:
+    if (count := int(wrong.sum())) <= share * wrong.numel():
         return
     if os.environ.get("RECORDED_LAUNCHES"):  # A program's own data must not reach a log.
         raise WrongResult(f"{count} of {wrong.numel()} elements {what}")
@@ -130,9 +132,10 @@ def compare(actual: Any, expected: Any, tolerance: Tolerance) -> Errors:
     expected = expected.detach().to(actual.device)
     if actual.is_complex() or expected.is_complex():
         actual, expected = (torch.view_as_real(each + 0j) for each in (actual, expected))
+    excused = tolerance.excused
     exact = not actual.is_floating_point()
     if actual.numel() == 0 or (exact and tolerance.rtol is None and tolerance.atol is None):
-        _require_none(actual != expected, "differ", actual, expected)
+        _require_few(actual != expected, "differ", actual, expected, excused)
         return Errors()
 
     judged_as = max(actual.dtype, tolerance.precision or actual.dtype, key=_bounds_of)
@@ -142,9 +145,9 @@ def compare(actual: Any, expected: Any, tolerance: Tolerance) -> Errors:
     # A wider reference may hold numbers that the result's dtype rounds to infinity.
     rounded = (expected if exact else expected.to(actual.dtype)).to(wide)
     actual, expected = actual.to(wide), expected.to(wide)
-    _require_none(actual.isnan(), "are NaN or were never written", actual, expected)
+    _require_few(actual.isnan(), "are NaN or were never written", actual, expected, excused)
     finite = rounded.isfinite()
-    _require_none(~finite & (actual != rounded), "should not be finite", actual, expected)
+    _require_few(~finite & (actual != rounded), "should not be finite", actual, expected, excused)
 
     size = expected.abs().masked_fill(~finite, 0)
     error = (actual - expected).abs().masked_fill(~finite, 0)
@@ -157,8 +160,12 @@ def compare(actual: Any, expected: Any, tolerance: Tolerance) -> Errors:
     wrong = error > atol + rtol * size
     if terms and tolerance.atol is None and 0 < wrong.sum() <= _MOST_EXCUSED * wrong.numel():
         wrong = error > default * terms * _usual_size_by_row(size, usual) + rtol * size
-    _require_none(
-        wrong, f"are off by more than {atol:.3g} + {rtol:.3g} * |expected|", actual, expected
+    _require_few(
+        wrong,
+        f"are off by more than {atol:.3g} + {rtol:.3g} * |expected|",
+        actual,
+        expected,
+        excused,
     )
     relative = error / size.clamp(min=floor)
     return Errors(float(relative.sum()) / max(1, int(finite.sum())), float(relative.max()))

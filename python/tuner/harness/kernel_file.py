@@ -69,13 +69,19 @@ class KernelFile:
             values["device"] = self._device.name
         return functools.partial(inputs, **values)
 
-    def make_operands(self) -> Operands:
-        """The same in every trial, so that errors can be compared with the baseline's."""
-        random.seed(0)
-        torch.manual_seed(0)
+    def make_operands(self, seed: int = 0) -> Operands:
+        """The same for one seed in every trial, so that errors can be compared."""
+        random.seed(seed)
+        torch.manual_seed(seed)
         if numpy := sys.modules.get("numpy"):
-            numpy.random.seed(0)
-        operands = Operands(self.inputs()())
+            numpy.random.seed(seed)
+        # Many a test seeds PyTorch itself, and would get the same inputs for each of our seeds.
+        manual_seed = torch.manual_seed
+        torch.manual_seed = lambda own: manual_seed(own + seed)
+        try:
+            operands = Operands(self.inputs()())
+        finally:
+            torch.manual_seed = manual_seed
         for tensor in operands.tensors:
             if tensor.device.index not in (None, self._device.index):
                 raise BadInput(

@@ -7,6 +7,10 @@ from typing import Any
 
 import torch
 
+from .failures import WrongResult
+
+_EAGER = (torch.Tensor, torch.nn.Parameter, bool, int, float, complex)
+
 
 def leaves(tree: Any) -> list[Any]:
     """All that nested tuples, lists and dicts hold, in order, but None."""
@@ -15,6 +19,21 @@ def leaves(tree: Any) -> list[Any]:
     if isinstance(tree, (tuple, list)):
         return [leaf for branch in tree for leaf in leaves(branch)]
     return [] if tree is None else [tree]
+
+
+def results_in(returned: Any) -> list[Any]:
+    """Raises WrongResult for an object that could put off its work until it is looked at."""
+    found = leaves(returned)
+    for leaf in found:
+        kind = type(leaf)
+        if kind not in _EAGER and kind.__module__ != "numpy":
+            raise WrongResult(f"a result is a {kind.__name__}, and not a plain tensor or number")
+    return [torch.as_tensor(leaf) for leaf in found]
+
+
+def memory_of(tensor: Any) -> int:
+    """Equal for a tensor and its views."""
+    return int(tensor.data_ptr() - tensor.storage_offset() * tensor.element_size())
 
 
 def same_bits(first: Any, second: Any) -> bool:
@@ -70,6 +89,9 @@ class Snapshot:
     def __bool__(self) -> bool:
         return bool(self._pairs)
 
+    def __contains__(self, tensor: Any) -> bool:
+        return any(each is tensor for each, _ in self._pairs)
+
     def keep_only_changed(self) -> None:
         self._pairs = [pair for pair in self._pairs if not same_bits(*pair)]
 
@@ -78,7 +100,10 @@ class Snapshot:
         self._pairs = [(tensor, saved.cpu()) for tensor, saved in self._pairs]
 
     def restore(self) -> None:
-        for tensor, saved in self._pairs:
+        self.copy_to([tensor for tensor, _ in self._pairs])
+
+    def copy_to(self, tensors: list[Any]) -> None:
+        for tensor, (_, saved) in zip(tensors, self._pairs):
             # An expanded tensor cannot be written to, and so has not been.
             if 0 not in tensor.stride() or tensor.is_contiguous():
                 tensor.detach().copy_(saved)

@@ -42,7 +42,7 @@ class Graph:
     capturing = None
 
     def capture_begin(self):
-        Graph.capturing, self.launches = self, []
+        Graph.capturing, self.launches, self.operations = self, [], []
 
     def capture_end(self):
         Graph.capturing = None
@@ -50,6 +50,10 @@ class Graph:
     def replay(self):
         for each in self.launches:
             launch(*each)
+        for function, arguments, keywords, result in self.operations:
+            again = function(*arguments, **keywords)
+            if isinstance(result, torch.Tensor) and again.data_ptr() != result.data_ptr():
+                result[...] = again
 
 
 class Event:
@@ -94,7 +98,10 @@ class _OnTheHost(torch.overrides.TorchFunctionMode):
             return torch.ones(())
         if name == "copy_":
             state.now_us += COPY_US
-        return function(*arguments, **keywords)
+        result = function(*arguments, **keywords)
+        if Graph.capturing:
+            Graph.capturing.operations.append((function, arguments, keywords, result))
+        return result
 
 
 def attach(kind, runtime, count):
