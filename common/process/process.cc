@@ -22,6 +22,7 @@ namespace {
 
 constexpr auto kStopCheckInterval = std::chrono::milliseconds(20);
 constexpr auto kKillPatience = std::chrono::seconds(30);
+constexpr auto kPatienceWithUnmadeCopy = std::chrono::milliseconds(300);
 // Longer deadlines would overflow the clock.
 constexpr std::chrono::duration<double> kLongestTimeout = std::chrono::years(10);
 constexpr int kShellSignalBase = 128;
@@ -264,7 +265,8 @@ absl::StatusOr<std::optional<Ending>> Process::Follow(const Watch& watch) {
   while (!ending_) {
     const Clock::time_point now = Clock::now();
     if (killed_at_) {
-      stuck_ = now > *killed_at_ + kKillPatience;
+      // A copy that is not made yet will find our socket closed, and end by itself.
+      stuck_ = now > *killed_at_ + (exists() ? kKillPatience : kPatienceWithUnmadeCopy);
       if (stuck_) Conclude(/*keeper_reported=*/false);
     } else if (watch.has_answered && watch.has_answered()) {
       // Its stderr may lag behind its answer.

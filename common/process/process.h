@@ -115,6 +115,8 @@ class Process {
   // Of it and its descendants.
   uint64_t ResidentBytes() const;
   bool ended() const { return ending_.has_value(); }
+  // False for an adopted one that has not been forked yet.
+  bool exists() const { return child_ != 0 || !from_keeper_.empty(); }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -18,6 +18,8 @@ constexpr uint64_t kLeastLeakBytes = uint64_t{1} << 30;
 constexpr auto kFarewell = std::chrono::milliseconds(100);
 // A request that is called off usually ends sooner than a new worker would start.
 constexpr auto kStopGrace = std::chrono::milliseconds(200);
+// A line such as "done iteration 1" is an answer with another id only if nothing follows it.
+constexpr auto kSilenceAfterAnswer = std::chrono::seconds(2);
 
 std::string JsonLine(const nlohmann::json& json) {
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
@@ -30,6 +32,7 @@ class AnswerReader {
 
   void Read(Stream stream, std::string_view bytes) {
     if (stream == Stream::kStderr) return command_.on_output(stream, bytes);
+    other_answer_at_.reset();
     if (answer_) return;
     held_ += bytes;
     // Its own id also counts after output that lacks its last newline.
@@ -39,8 +42,13 @@ class AnswerReader {
     std::string id;
     for (int status = 0; RE2::FindAndConsume(&rest, any_answer, &line, &id, &status);) {
       const size_t start = line.data() - held_.data();
-      if (id != id_ && !(start == 0 ? at_line_start_ : held_[start - 1] == '\n')) continue;
-      answer_ = id == id_ ? Ending{Kind::kExited, status} : Ending{Kind::kWorkerMixedUpRequests};
+      if (id != id_) {
+        const bool is_last_line =
+            rest.empty() && (start == 0 ? at_line_start_ : held_[start - 1] == '\n');
+        if (is_last_line) other_answer_at_ = std::chrono::steady_clock::now();
+        continue;
+      }
+      answer_ = Ending{Kind::kExited, status};
       held_.resize(start);
       return Flush();
     }
@@ -49,7 +57,11 @@ class AnswerReader {
   }
 
   void Flush() { PassOn(held_.size()); }
-  const std::optional<Ending>& answer() const { return answer_; }
+  std::optional<Ending> answer() const {
+    const bool fell_silent = other_answer_at_ && std::chrono::steady_clock::now() >
+                                                     *other_answer_at_ + kSilenceAfterAnswer;
+    return fell_silent ? Ending{Kind::kWorkerMixedUpRequests} : answer_;
+  }
 
  private:
   void PassOn(size_t count) {
@@ -64,6 +76,7 @@ class AnswerReader {
   std::string held_;
   bool at_line_start_ = true;
   std::optional<Ending> answer_;
+  std::optional<std::chrono::steady_clock::time_point> other_answer_at_;
 };
 
 }  // namespace
@@ -133,7 +146,7 @@ absl::StatusOr<std::optional<Ending>> Worker::Ask(const std::string& step, const
   ASSIGN_OR_RETURN(ending, process_->Follow(watch));
   reader.Flush();
   if (reader.answer()) {
-    ending = reader.answer();
+    ending = *reader.answer();
   } else if (!started_ && ending->kind != Kind::kStopped) {
     ending->kind = Kind::kWorkerNeverStarted;
   } else if (ending->kind == Kind::kExited && ending->Signal() == 0) {
@@ -142,7 +155,8 @@ absl::StatusOr<std::optional<Ending>> Worker::Ask(const std::string& step, const
   if (ending->kind == Kind::kWorkerMixedUpRequests) {
     RETURN_IF_ERROR(process_->Follow({.on_output = watch.on_output}).status());
   }
-  ending->seconds = std::chrono::duration<double>(Clock::now() - begun).count();
+  ending->seconds =
+      std::chrono::duration<double>(Clock::now() - (started_ ? begun : asked)).count();
   return ending;
 }
 

@@ -29,6 +29,7 @@ class Worker {
   void Dismiss();
   ~Worker();
 
+  bool exists() const { return process_->exists(); }
   bool started() const { return started_; }
   double start_seconds() const { return start_seconds_; }
   // Also takes in what it has printed while it was idle.

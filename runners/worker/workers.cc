@@ -32,8 +32,11 @@ absl::StatusOr<Ending> WorkerGroup::Lease::Ask(const std::string& step, const Co
     }
     const std::scoped_lock lock(group_.mutex_);
     if (ending->kind == Ending::Kind::kWorkerNeverStarted && group_.parent_ != nullptr) {
-      if (!group_.parent_->IsAlive())
+      // The parent has died, or hangs before its first fork.
+      if (!group_.parent_->IsAlive() || !worker_->exists()) {
         command.on_output(Stream::kStderr, group_.parent_->IdleOutput());
+        group_.parent_.reset();
+      }
     } else if (role_ == Role::kDevice) {
       group_.KeepSpare(device_);
     }

@@ -68,7 +68,7 @@ std::optional<Confirmation::Run> Confirmation::Next() const {
   if (turns_.empty()) return std::nullopt;
   const auto& [entrant, fresh] = turns_.front();
   return Run{entrant->configuration, entrant == reference_, round_, entrant->times_us.empty(),
-             fresh || entrant->needs_fresh};
+             fresh || only_fresh_};
 }
 
 void Confirmation::Record(v1::Outcome outcome, double time_us, bool checked) {
@@ -78,19 +78,26 @@ void Confirmation::Record(v1::Outcome outcome, double time_us, bool checked) {
   Entrant& entrant = *turn.entrant;
   entrant.outcome = outcome;
   if (entrant.alive()) {
-    if (turn.fresh && !entrant.times_us.empty() &&
+    if (turn.fresh && !only_fresh_ && !entrant.times_us.empty() &&
         time_us > kSlowerWhenFresh * std::ranges::max(entrant.times_us)) {
-      entrant.needs_fresh = true;
-      entrant.times_us.clear();
+      StartAgainInFreshWorkers();
     }
     entrant.times_us.push_back(time_us);
     entrant.always_checked &= checked;
-    entrant.ran_fresh |= turn.fresh;
+    entrant.ran_fresh |= turn.fresh || only_fresh_;
   }
   for (Entrant** role : {&leader_, &baseline_, &reference_}) {
     if (*role != nullptr && !(*role)->alive()) *role = nullptr;
   }
   if (turns_.empty()) PlanRound();
+}
+
+// For all, since times from used and from fresh workers cannot be compared.
+void Confirmation::StartAgainInFreshWorkers() {
+  only_fresh_ = true;
+  for (Entrant& one : entrants_) one.times_us.clear();
+  leader_ = nullptr;
+  turns_.clear();
 }
 
 void Confirmation::PlanRound() {

@@ -81,8 +81,6 @@ class Confirmation {
     v1::Outcome outcome = v1::OUTCOME_OK;
     bool always_checked = true;
     bool ran_fresh = false;
-    // It was slower in a fresh worker, so only such runs count.
-    bool needs_fresh = false;
 
     bool alive() const { return entered && outcome == v1::OUTCOME_OK; }
     int timings() const { return static_cast<int>(times_us.size()); }
@@ -94,6 +92,7 @@ class Confirmation {
   };
 
   std::span<Entrant> candidates() { return std::span(entrants_).first(candidate_count_); }
+  void StartAgainInFreshWorkers();
   void PlanRound();
   void ChooseLeader();
   void EnterCandidates();
@@ -120,6 +119,8 @@ class Confirmation {
   int late_entries_ = 0;
   int extensions_ = 0;
   bool hurried_ = false;
+  // A finalist was slower in a fresh worker, so only such runs count.
+  bool only_fresh_ = false;
 };
 
 }  // namespace tuner

@@ -74,9 +74,13 @@ def test_a_program_is_tuned_and_runs_with_the_winner_until_something_changes(ben
     command = program(SCALE)
     (case,) = kernels(bench.run("tune", "--json", "--seconds", 200, *command))["scale"]["cases"]
     assert (case["before_us"], case["after_us"], case["calls"]) == (42, 14, 3)
-    command = program(SCALE + "ops.scale[by_blocks](x, out, 100, 1.0, BLOCK=8)")
+    others = """
+ops.scale[by_blocks](x, out, 100, 1.0, BLOCK=8)
+ops.scale[by_blocks](x.repeat(2), out, 256, 1.0, BLOCK=8)
+"""
+    command = program(SCALE + others)
     launched, said = launches_under(bench, command)
-    assert [one.split()[0] for one in launched] == ["BLOCK=64"] * 3 + ["BLOCK=8"]
+    assert [one.split()[0] for one in launched] == ["BLOCK=64"] * 3 + ["BLOCK=8"] * 2
     assert said == ""
 
     bench.environment["STAND_IN_GPU_MODEL"] = "another"
@@ -98,10 +102,33 @@ def test_a_tuned_launch_skips_the_autotuner_and_keeps_its_heuristics(bench, prog
             places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
             tl.store(x + places, tl.load(x + places) * 2)
         double[by_blocks](x, 256)
+        log(f"best on :0 {double.best_config.kwargs}")
     """)
     bench.run("tune", "--seconds", 200, *command)
-    (launched,), _ = launches_under(bench, command)
-    assert launched.startswith("BLOCK=64 STEPS=1 ")
+    (launched, best), _ = launches_under(bench, command)
+    assert launched.startswith("BLOCK=64 STEPS=1 ") and best == "{'BLOCK': 64}"
+    bench.write("main.py", (bench.source / "main.py").read_text().replace("64, 32, 4", "32, 4"))
+    assert "its source has changed" in launches_under(bench, command)[1]
+
+
+def test_kernels_of_like_names_and_launches_that_changed_are_kept_apart(bench, program):
+    def record(grid):
+        command = program(f"""
+            def grid(meta):
+                grid.blocks = {grid}
+                return (grid.blocks,)
+            ops.scale[grid](x, out, 200, 2.0, 8)
+            assert grid.blocks == 25
+            @triton.jit
+            def _scale(out, BLOCK: tl.constexpr):
+                tl.store(out + tl.arange(0, BLOCK), tl.zeros(BLOCK))
+            _scale[(1,)](out, 8)
+        """)
+        found = kernels(bench.run("record", "--json", *command))
+        assert found["scale"]["study"] != found["_scale"]["study"]
+        return bench.json("space", found["scale"]["study"], "--device", "H200")["cases"][0]["case"]
+
+    assert record("triton.cdiv(200, meta['BLOCK'])") != record("200 // meta['BLOCK']")
 
 
 def test_a_recording_ranks_the_kernels_of_all_processes_and_says_what_it_left(bench, program):

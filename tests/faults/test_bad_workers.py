@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from workbench import is_running, wait_until
+from workbench import is_running, step, wait_until
 
 ALL_OK = {x: ["ok"] for x in range(1, 9)}
 
@@ -17,12 +17,13 @@ ALL_OK = {x: ["ok"] for x in range(1, 9)}
         ("id = 'another'", "run_failed"),
         ("import time; time.sleep(1000)", "run_timeout"),
         ("os.close(1); import time; time.sleep(1000)", "run_timeout"),
+        ("print('done iteration 1', flush=True); import time; time.sleep(0.1)", "ok"),
         ("status = 3", "run_failed"),
         ("os.write(1, bytes(range(256)) * 9999 + b'\\ndone\\ndone with it\\n')", "ok"),
     ],
 )
 def test_only_the_guilty_configuration_is_blamed(bench, deed, outcome):
-    bench.worker_study(f"if x == 3 and step == 'measure': {deed}", timeout=3)
+    bench.worker_study(f"if x == 3 and step == 'measure': {deed}", timeout=4)
     assert bench.search()["config"] == {"x": 5}
     assert bench.outcomes() == {**ALL_OK, 3: [outcome]}
     assert not any(map(is_running, bench.noted("starts")))
@@ -63,6 +64,13 @@ def test_a_worker_that_cannot_start_is_a_host_fault_with_its_output(bench, start
     bench.worker_study(before=f"echo no such library >&2; {start}")
     assert "no such library" in bench.run("search", "config.pb", status=1).stderr
     assert {trial["outcome"] for trial in bench.trials()} == {"host_fault"}
+
+
+def test_a_worker_that_offers_forks_and_hangs_is_a_host_fault_with_its_output(bench):
+    offer = "printf F >&$TUNER_FORK_SOCKET; echo importing; sleep 1000"
+    steps = step("worker", offer, "timeout_seconds: 1") + "check {} measure {}"
+    bench.study(steps, check=None, measure=None)
+    assert "\nimporting\n" in bench.run("search", "config.pb", status=1).stderr
 
 
 @pytest.mark.parametrize("is_idle", [False, True])

@@ -75,9 +75,10 @@ def test_sixty_edits_cost_one_import_and_two_references_a_worker(bench):
         assert not any(map(is_running, workers))
 
 
-def test_inputs_that_depend_on_a_parameter_are_made_anew(bench):
-    tune = """
-        inputs = lambda: torch.ones(8 * kernel.TILE)
+@pytest.mark.parametrize("tile", ["kernel.TILE", "vars(kernel)['TILE']"])
+def test_inputs_that_depend_on_a_parameter_are_made_anew(bench, tile):
+    tune = f"""
+        inputs = lambda: torch.ones(8 * {tile})
         def run(x):
             assert len(x) == 8 * int(os.environ["x"])
             return kernel.run(x)

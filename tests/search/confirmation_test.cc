@@ -107,6 +107,21 @@ TEST(Confirmation, AtMostOneSearchInAHundredConfirmsAGainAmongEquals) {
   }
 }
 
+TEST(Confirmation, AWorkersSlowFirstTrialMakesNoGain) {
+  std::mt19937 random(8);
+  std::lognormal_distribution noise(0.0, 0.01);
+  int gains = 0;
+  for (int search = 0; search < 500; ++search) {
+    Confirmation confirmation({{Config(1), 99}, {Config(2), 100}},
+                              {.has_worker = true, .baseline = Config(0)});
+    while (const auto run = confirmation.Next()) {
+      confirmation.Record(v1::OUTCOME_OK, (run->in_fresh_worker ? 126 : 100) * noise(random), true);
+    }
+    gains += confirmation.Result()->speedup().ratio() > 1;
+  }
+  EXPECT_LE(gains, 5);
+}
+
 TEST(Confirmation, ChoosesAmongTiedFinalistsInFewTimings) {
   std::mt19937 random(4);
   for (const double baseline_us : {100, 130}) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import os
 import sys
@@ -14,6 +15,8 @@ from typing import Any
 from .workspace import comes_from, is_below
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range)
+# Among attributes, it stands for every one.
+_ALL = "*"
 _opened_files: list[set[str]] = []
 
 
@@ -61,6 +64,11 @@ class _Fingerprints:
         if not comes_from(module, self._folder):
             return module.__name__
         names = vars(module)
+        if _ALL in attributes or "__dict__" in attributes:
+            if id(module) in self._seen:
+                return module.__name__
+            self._seen.add(id(module))
+            return [self.of(names[name], {_ALL}) for name in sorted(names) if name[:2] != "__"]
         used = sorted(attributes & names.keys())
         return [self.of(names[name], attributes - {name}) for name in used]
 
@@ -73,7 +81,15 @@ class _Fingerprints:
         used = [function.__globals__.get(name, sys.modules.get(name)) for name in sorted(names)]
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         defaults = [function.__defaults__, function.__kwdefaults__]
-        return self.of([function.__code__, defaults, cells, used], names)
+        handed_on = [
+            function.__globals__.get(name, sys.modules.get(name))
+            for name in _handed_on(function.__code__)
+        ]
+        modules = [one for one in handed_on if isinstance(one, types.ModuleType)]
+        return [
+            self.of([function.__code__, used], names),
+            self.of([defaults, cells, modules], {_ALL}),
+        ]
 
 
 class _Same:
@@ -87,6 +103,19 @@ class _Same:
 def _names_in(code: types.CodeType) -> set[str]:
     inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
     return set(code.co_names).union(*map(_names_in, inner))
+
+
+def _handed_on(code: types.CodeType) -> list[str]:
+    """The names that are read for more than an attribute, as in `getattr(module, name)`."""
+    steps = list(dis.get_instructions(code))
+    names = [
+        step.argval
+        for step, following in zip(steps, steps[1:])
+        if step.opname.startswith(("LOAD_GLOBAL", "LOAD_FAST")) and isinstance(step.argval, str)
+        if following.opname not in ("LOAD_ATTR", "LOAD_METHOD")
+    ]
+    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
+    return names + [name for each in inner for name in _handed_on(each)]
 
 
 class Readings:

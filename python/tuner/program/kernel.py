@@ -10,9 +10,10 @@ from typing import Any
 
 from .source import extract
 
-# By parameter, what a launch is told apart by. GRID is among them if the grid is no function.
+# By parameter, what a launch is told apart by. A grid that is a function may take its size from
+# the tensors, so then SIZES, their numbers of elements, stands in for GRID.
 Signature = dict[str, Any]
-GRID = "[grid]"
+GRID, SIZES = "[grid]", "[sizes]"
 
 
 def describe(value: Any) -> Any:
@@ -70,7 +71,10 @@ class Kernel:
 
     @functools.cached_property
     def digest(self) -> str:
-        return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()[:24]
+        configs = [one.all_kwargs() for autotuner in self.autotuners for one in autotuner.configs]
+        # Ascend's autotuner adds configs as it runs, so this must be read before the first launch.
+        parts = [sorted(self.files.items()), configs, [name for name, _ in self.heuristics]]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
     def bind(self, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
         given = {**dict(zip(self.parameters, arguments)), **keywords}
@@ -80,7 +84,10 @@ class Kernel:
         found = {
             name: describe(given.get(name, self.defaults.get(name))) for name in self.parameters
         }
-        return {**found, GRID: None if callable(grid) else [int(side) for side in grid]}
+        if not callable(grid):
+            return {**found, GRID: [int(side) for side in grid], SIZES: {}}
+        sizes = {name: one.numel() for name, one in given.items() if hasattr(one, "numel")}
+        return {**found, GRID: None, SIZES: sizes}
 
     def complete(self, values: dict[str, Any]) -> dict[str, Any]:
         """Adds what the heuristics and the defaults give."""

@@ -125,7 +125,7 @@ class _Recorder:
         autotuned = {}
         for autotuner in kernel.autotuners:
             if any(config.pre_hook for config in autotuner.configs):
-                raise NotReplayable("its autotuner runs a pre_hook before each launch")
+                raise NotReplayable("a config of its autotuner has a pre_hook")
             autotuned.update(autotuner.best_config.all_kwargs())
         if not all(isinstance(one, int) for one in autotuned.values()):
             raise NotReplayable("its autotuner chooses a value that is no whole number or bool")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 import sys
 from typing import Any
 
 from .interception import Run, intercept
-from .kernel import GRID, Kernel, describe, host_facts
+from .kernel import GRID, SIZES, Kernel, describe, host_facts
 from .source import NotReplayable
 from .table import read_table
 
@@ -67,7 +68,7 @@ def _key_part(name: str, seen: list[Any]) -> tuple[str, list[Any]]:
 _LOOK_UP = """
 def function({parameters}*, grid, warmup=False, **_options):
     try:
-        _found = _get((None if callable(grid) else tuple(grid), {key}))
+        _found = _get(((None, {sizes}) if callable(grid) else tuple(grid), {key}))
     except (AttributeError, TypeError):  # Other kinds of arguments than were tuned.
         _found = None
 """
@@ -85,13 +86,19 @@ def _generate(kernel: Kernel, cases: list[Case], found: list[Any], ending: str, 
         _key_part(name, [case["signature"].get(name) for case in cases])
         for name in kernel.parameters
     ]
-    grids = [tuple(grid) if (grid := case["signature"].get(GRID)) else None for case in cases]
+    sizes = [case["signature"].get(SIZES, {}) for case in cases]
+    sized = [name for name in kernel.parameters if any(name in one for one in sizes)]
+    grids = [
+        tuple(case["signature"].get(GRID) or (None, *map(one.get, sized)))
+        for case, one in zip(cases, sizes)
+    ]
     keys = zip(grids, *(values for _, values in parts))
     scope: dict[str, Any] = {"_get": dict(zip(keys, found)).get, "_run": run}
     scope.update(_text_of=_text_of, _defaults=kernel.defaults)
     parameters = "".join(f"{name}=_defaults.get({name!r}), " for name in kernel.parameters)
     key = ", ".join(text for text, _ in parts)
-    exec(_LOOK_UP.format(parameters=parameters, key=key) + ending, scope)
+    counts = ", ".join(f"None if {name} is None else {name}.numel()" for name in sized)
+    exec(_LOOK_UP.format(parameters=parameters, sizes=counts, key=key) + ending, scope)
     function: Run = scope["function"]
     return function
 
@@ -116,15 +123,30 @@ def _tuned_run(kernel: Kernel, run: Run, cases: list[Case]) -> Run:
 
 
 def _past_the_wrappers(kernel: Kernel, run: Run, cases: list[Case]) -> Run:
-    """A tuned launch skips the autotuner, and its heuristics see the tuned values."""
-    configs = [case["config"] for case in cases]
-    look_up = _generate(kernel, cases, configs, "    return _found", run)
+    """A tuned launch skips the autotuner's search, and its heuristics see the tuned values."""
+    look_up = _generate(kernel, cases, list(range(len(cases))), "    return _found", run)
     launch = kernel.jit.run
+    chosen: dict[int, list[Any]] = {}
 
     def tuned_run(*arguments: Any, **keywords: Any) -> Any:
-        if (config := look_up(*arguments, **keywords)) is None:
+        if (place := look_up(*arguments, **keywords)) is None:
             return run(*arguments, **keywords)
+        config = cases[place]["config"]
         keywords.update(zip(kernel.parameters, arguments), **config)
+        if place not in chosen:
+            chosen[place] = [_end_search(one, config, keywords) for one in kernel.autotuners]
+        for autotuner, best in zip(kernel.autotuners, chosen[place]):
+            autotuner.best_config = best
         return launch(**kernel.complete(keywords))
 
     return tuned_run
+
+
+def _end_search(autotuner: Any, config: dict[str, Any], given: dict[str, Any]) -> Any:
+    """Does what programs rely on after a search, such as `reset_to_zero`. Gives `best_config`."""
+    if len(autotuner.configs) > 1 and (hook := getattr(autotuner, "pre_hook", None)):
+        hook(given, reset_only=True)
+    best = copy.copy(autotuner.configs[0])
+    best.kwargs = {name: config.get(name, value) for name, value in best.kwargs.items()}
+    vars(best).update((name, config[name]) for name in vars(best).keys() & config.keys())
+    return best

@@ -82,4 +82,6 @@ def tabulate(kernel: Kernel, given: Mapping[str, Any], grid: Any) -> dict[str, A
         except Exception:  # The program's own code refuses these sizes.
             continue
         outcomes[",".join(map(str, combination))] = found
+    # A grid function may keep its last result for the program.
+    outcome(kernel, dict(given), grid)
     return {"candidates": choices, "read": read, "outcomes": outcomes, "recorded": recorded}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import math
 import re
@@ -41,18 +42,33 @@ def _total_us(cases: list[dict[str, Any]]) -> float:
     return math.fsum(case["total_us"] for case in cases)
 
 
+def _study_name(kernel: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "", kernel).strip("_")[:48]
+
+
+def _content_hash(folder: Path, launch: dict[str, Any]) -> str:
+    """Earlier trials count only for the same launch. The values of floats change no verdict."""
+    storages = launch["storages"]
+    facts = {**launch, "storages": [(one["dtype"], one["count"]) for one in storages]}
+    content = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
+    for one in storages:
+        if "float" not in one["dtype"]:
+            content.update((folder / one["file"]).read_bytes())
+    return content.hexdigest()[:8]
+
+
 def studies(recording: str) -> dict[str, Any]:
     folder = Path(recording)
     kernels = sorted(_cases_by_kernel(folder), key=_total_us, reverse=True)
     total_us = sum(map(_total_us, kernels)) or 1
-    names = [cases[0]["kernel"] for cases in kernels]
+    names = [_study_name(cases[0]["kernel"]) for cases in kernels]
     replies = []
     for cases in kernels:
         name, digest = cases[0]["kernel"], cases[0]["digest"]
-        study = re.sub(r"[^A-Za-z0-9_]", "", name).strip("_")[:48]
+        study = _study_name(name)
         reply = {
             "name": name,
-            "study": study if study and names.count(name) == 1 else f"{study}{digest[:6]}",
+            "study": study if study and names.count(study) == 1 else f"{study}{digest[:6]}",
             "share": _total_us(cases) / total_us,
             "calls": sum(case["calls"] for case in cases),
         }
@@ -93,6 +109,7 @@ def _study(folder: Path, cases: list[dict[str, Any]], digest: str) -> dict[str, 
         shown = {name: launch["signature"][name] for name in sizes[:MOST_CASE_VALUES]}
         values = {
             "launch": case["id"],
+            "content": _content_hash(folder / case["id"], launch),
             # A parameter's name could also be that of a variable, such as PATH.
             **{f"arg_{name}": size for name, size in shown.items()},
             **{f"recorded_{name}": baseline[name] for name in space.near_recorded},
