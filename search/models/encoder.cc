@@ -98,7 +98,9 @@ void Encoder::AddNumeric(Table table, double weight) {
 }
 
 void Encoder::Append(const Point& point, FeatureRows& rows) const {
-  for (const Table& table : tables_) rows.push_back(table.values[point[table.parameter]]);
+  for (const Table& table : tables_) {
+    rows.push_back(table.values[table.values.size() > 1 ? point[table.parameter] : 0]);
+  }
 }
 
 int Encoder::OddSizes(const Point& point) const {

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "common/values/pairs.h"
 #include "tuner/v1/study.pb.h"
@@ -81,63 +80,42 @@ absl::StatusOr<Estimate> MakeEstimate(std::string_view expression, std::string_v
   return Estimate{*std::move(formula), *std::move(values)};
 }
 
-EstimateModel::EstimateModel(const Space& space, Estimate estimate)
-    : space_(space), estimate_(std::move(estimate)) {
-  for (const auto& [name, value] : estimate_.constants) constants_.push_back(value);
-  std::vector<std::string> parameters = space.Names();
-  parameters.resize(space.parameters().size());
-  for (const std::string& name : estimate_.expression.names()) {
-    parameter_of_name_.push_back(PlaceOf(parameters, name));
-    constant_of_name_.push_back(PlaceOf(estimate_.constants.Names(), name));
-    for (const std::string& input : space.InputsOf(name)) {
-      needs_scope_ = needs_scope_ || (input != name && PlaceOf(parameters, input));
-    }
-  }
-  slots_.resize(parameter_of_name_.size());
-  slot_of_name_.resize(slots_.size());
-  std::iota(slot_of_name_.begin(), slot_of_name_.end(), 0);
+EstimateModel::EstimateModel(Estimate estimate)
+    : estimate_(std::move(estimate)), constants_(std::make_unique<Values>(estimate_.constants)) {}
+
+void EstimateModel::AddMember(const Space& space, const Values& case_values) {
+  members_.emplace_back(space, case_values, std::vector{estimate_.expression}, constants_.get());
 }
 
-std::optional<double> EstimateModel::LogAt(const Point& point) {
-  if (needs_scope_ || scope_.empty()) {
-    scope_ = space_.Scope(space_.ConfigurationAt(point)).value_or(Values());
-    std::ranges::transform(estimate_.expression.names(), slots_.begin(),
-                           [&](const std::string& name) { return scope_.Find(name); });
-  }
-  for (size_t i = 0; i < slots_.size(); ++i) {
-    if (const auto p = parameter_of_name_[i])
-      slots_[i] = &space_.parameters()[*p].values[point[*p]];
-    if (const auto c = constant_of_name_[i]) slots_[i] = &constants_[*c];
-  }
-  const auto value = estimate_.expression.Evaluate(slots_, slot_of_name_);
-  const double number = value.ok() ? AsNumber(*value).value_or(0) : 0;
+std::optional<double> EstimateModel::LogAt(size_t member, const Point& point) {
+  const double number = members_[member].At(point)[0];
   return number > 0 ? std::optional(std::log(number)) : std::nullopt;
 }
 
-void EstimateModel::Fit(std::span<const Point> points, std::span<const double> log_times) {
-  const size_t count = constants_.size();
-  if (count == 0 || points.size() < 2) return;
+void EstimateModel::Fit(std::span<const Timing> timings) {
+  const size_t count = constants_->size();
+  if (count == 0 || timings.size() < 2) return;
   // The unknowns are the logarithms of each constant over its first guess.
   const auto adopt = [&](const double* shifts) {
-    for (size_t c = 0; const auto& [name, guess] : estimate_.constants) {
-      constants_[c] = *AsNumber(guess) * std::exp(shifts[c]);
-      ++c;
+    for (const auto& [name, guess] : estimate_.constants) {
+      constants_->Set(name, *AsNumber(guess) * std::exp(*shifts++));
     }
   };
   auto residuals = [&](double const* const* shifts, double* misses) {
     adopt(shifts[0]);
     std::vector<std::optional<double>> gaps;
-    double sum = 0;
-    double known = 0;
-    for (size_t i = 0; i < points.size(); ++i) {
-      const std::optional<double> value = LogAt(points[i]);
-      gaps.push_back(value ? std::optional(log_times[i] - *value) : std::nullopt);
-      sum += gaps.back().value_or(0);
-      known += value ? 1 : 0;
+    std::vector<double> sums(members_.size());
+    std::vector<double> known(members_.size());
+    for (const auto& [member, point, log_time] : timings) {
+      const std::optional<double> value = LogAt(member, point);
+      gaps.push_back(value ? std::optional(log_time - *value) : std::nullopt);
+      sums[member] += gaps.back().value_or(0);
+      known[member] += value ? 1 : 0;
     }
-    for (const std::optional<double>& gap : gaps) {
+    for (size_t i = 0; i < gaps.size(); ++i) {
+      const size_t member = timings[i].member;
       // Far misses, such as a cliff that the formula knows nothing of, count for less.
-      *misses++ = gap ? std::asinh((*gap - sum / known) / kMiss) : 0;
+      *misses++ = gaps[i] ? std::asinh((*gaps[i] - sums[member] / known[member]) / kMiss) : 0;
     }
     for (size_t c = 0; c < count; ++c) *misses++ = shifts[0][c] / kGuessSpread;
     return true;
@@ -147,7 +125,7 @@ void EstimateModel::Fit(std::span<const Point> points, std::span<const double> l
   auto cost = std::make_unique<ceres::DynamicNumericDiffCostFunction<decltype(residuals)>>(
       &residuals, ceres::DO_NOT_TAKE_OWNERSHIP, differences);
   cost->AddParameterBlock(static_cast<int>(count));
-  cost->SetNumResiduals(static_cast<int>(points.size() + count));
+  cost->SetNumResiduals(static_cast<int>(timings.size() + count));
   std::vector<double> shifts(count);
   ceres::Problem problem;
   problem.AddResidualBlock(cost.release(), nullptr, shifts.data());

@@ -1,13 +1,15 @@
 // A study's rough formula for the time, and the fitting of its unknown constants.
 #pragma once
 
+#include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "search/expression/expression.h"
-#include "search/space/space.h"
+#include "search/space/quantities.h"
 
 namespace tuner {
 
@@ -30,30 +32,28 @@ absl::StatusOr<Estimate> MakeEstimate(std::string_view expression, std::string_v
 // Not thread-safe.
 class EstimateModel {
  public:
-  // `space` outlives the model, and is not empty.
-  EstimateModel(const Space& space, Estimate estimate);
+  struct Timing {
+    size_t member = 0;
+    Point point;
+    double log_time = 0;
+  };
 
+  explicit EstimateModel(Estimate estimate);
+
+  // Members are numbered from 0. `space` outlives the model, and may be another case's.
+  void AddMember(const Space& space, const Values& case_values);
   // The logarithm of the formula, or nothing where it has no positive value.
-  std::optional<double> LogAt(const Point& point);
-  // Sets the constants by robust least squares on the logarithms, up to a common factor, with a
-  // pull toward the first guesses.
-  void Fit(std::span<const Point> points, std::span<const double> log_times);
+  std::optional<double> LogAt(size_t member, const Point& point);
+  // Sets the constants by robust least squares on the logarithms, up to a factor for each member,
+  // with a pull toward the first guesses.
+  void Fit(std::span<const Timing> timings);
 
-  // In the order of Estimate::constants.
-  const std::vector<Value>& constants() const { return constants_; }
+  const Values& constants() const { return *constants_; }
 
  private:
-  const Space& space_;
   Estimate estimate_;
-  std::vector<Value> constants_;
-  // For each name of the expression: the parameter that it is, if any, and else its value.
-  std::vector<std::optional<size_t>> parameter_of_name_;
-  Values scope_;
-  // Whether a derived value that changes from point to point is read.
-  bool needs_scope_ = false;
-  std::vector<std::optional<size_t>> constant_of_name_;
-  std::vector<const Value*> slots_;
-  std::vector<uint32_t> slot_of_name_;
+  std::unique_ptr<Values> constants_;
+  std::deque<Quantities> members_;
 };
 
 }  // namespace tuner

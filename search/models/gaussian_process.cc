@@ -21,6 +21,9 @@ using Eigen::VectorXf;
 // The priors: medians, and deviations of the logarithms.
 constexpr double kVariance = 1.7;
 constexpr double kNoise = 0.02;
+constexpr double kCommon = 0.3;
+constexpr double kPeculiar = 0.07;
+constexpr double kShareSpread = 1.5;
 constexpr double kWeightSpread = 1.5;
 constexpr double kEffectSpread = 1.5;
 constexpr double kVarianceSpread = 1.0;
@@ -30,7 +33,7 @@ constexpr double kBound = 3.5;
 constexpr double kMinNoise = 2e-4;
 constexpr int kFitIterations = 12;
 // Candidates that are worked on together, few enough to stay in the cache.
-constexpr Index kBlock = 512;
+constexpr Index kBlock = 256;
 
 // Points by features, so that a feature's values are contiguous.
 MatrixXf Columns(const FeatureRows& rows, size_t width, Index first = 0, Index count = -1) {
@@ -51,6 +54,7 @@ void Covariances(const CovarianceFunction& covariance_function, const MatrixXf& 
     const auto squared = (column - other[f]).square();
     if (feature.categorical) {
       if (weight > 0) distance += weight * squared.min(1.0F);
+      if (effect > 0) result.array() += effect * (1 - squared.min(1.0F));
     } else {
       if (weight > 0) distance += weight * squared;
       if (effect > 0) result.array() += effect * other[f] * column;
@@ -72,11 +76,40 @@ MatrixXf CrossCovariance(const CovarianceFunction& covariance_function, const Ma
   return result;
 }
 
-MatrixXd NoisyCovariance(const CovarianceFunction& covariance_function, const FeatureRows& rows) {
-  MatrixXd result =
-      CrossCovariance(covariance_function, Columns(rows, covariance_function.features.size()), rows)
-          .cast<double>();
-  result.diagonal().array() += covariance_function.noise;
+// Between every two cases of the sample.
+MatrixXd Correlations(const CovarianceFunction& covariance_function, const Sample& sample) {
+  const auto count = std::ssize(sample.cases);
+  MatrixXd result = MatrixXd::Identity(count, count);
+  for (Index a = 0; a < count; ++a) {
+    for (Index b = 0; b < a; ++b) {
+      result(a, b) = result(b, a) =
+          covariance_function.Correlation(sample.cases[a], sample.cases[b]);
+    }
+  }
+  return result;
+}
+
+// Turns the lower triangle of the configurations' covariance into that of the results.
+void AddCases(const Sample& sample, const MatrixXd& correlations, double noise,
+              MatrixXd& covariance) {
+  const Index n = covariance.rows();
+  for (Index j = 0; j < n; ++j) {
+    const uint32_t own = sample.case_of_row[j];
+    const CaseTraits& traits = sample.cases[own];
+    for (Index i = j; i < n; ++i) {
+      const uint32_t other = sample.case_of_row[i];
+      covariance(i, j) *= correlations(other, own);
+      if (other == own) covariance(i, j) += traits.level;
+    }
+    covariance(j, j) += noise + traits.noise;
+  }
+}
+
+// Its lower triangle.
+MatrixXd NoisyCovariance(const CovarianceFunction& covariance_function, const Sample& sample) {
+  const MatrixXf points = Columns(sample.rows, covariance_function.features.size());
+  MatrixXd result = CrossCovariance(covariance_function, points, sample.rows).cast<double>();
+  AddCases(sample, Correlations(covariance_function, sample), covariance_function.noise, result);
   return result;
 }
 
@@ -104,135 +137,202 @@ MatrixXd LowerInverse(const Eigen::LLT<MatrixXd>& factor) {
   return inverse;
 }
 
-// The negative log posterior of the hyperparameters. They are laid out as the weights, the effects,
-// the variance and the noise, each as a free number that a tanh keeps within its bounds.
-class Evidence : public ceres::FirstOrderFunction {
+// Minus the log density of `values`, but for a constant.
+double Surprise(const Eigen::LLT<MatrixXd>& factor, const VectorXd& values) {
+  return factor.matrixL().solve(values).squaredNorm() / 2 +
+         factor.matrixLLT().diagonal().array().log().sum();
+}
+
+struct Hyperparameter {
+  double* value;
+  double spread;
+};
+
+// The weights, the effects, the variance, the noise, and then those of the cases.
+std::vector<Hyperparameter> Hyperparameters(CovarianceFunction& covariance_function) {
+  std::vector<Hyperparameter> all;
+  for (Feature& feature : covariance_function.features) {
+    if (feature.weight > 0) all.push_back({&feature.weight, kWeightSpread});
+  }
+  for (Feature& feature : covariance_function.features) {
+    if (feature.effect > 0) all.push_back({&feature.effect, kEffectSpread});
+  }
+  all.push_back({&covariance_function.variance, kVarianceSpread});
+  all.push_back({&covariance_function.noise, kNoiseSpread});
+  if (covariance_function.case_features.empty()) return all;
+  for (Feature& feature : covariance_function.case_features) {
+    all.push_back({&feature.weight, kWeightSpread});
+  }
+  all.push_back({&covariance_function.common, kShareSpread});
+  all.push_back({&covariance_function.peculiar, kShareSpread});
+  return all;
+}
+
+// How badly a covariance function accounts for one sample.
+class SampleCost {
  public:
-  Evidence(const std::vector<Feature>& priors, const FeatureRows& rows,
-           std::span<const double> targets)
-      : priors_(priors), targets_(Eigen::Map<const VectorXd>(targets.data(), targets.size())) {
-    CovarianceFunction medians(priors);
-    for (const Hyperparameter& each : Hyperparameters(medians)) {
-      medians_.push_back(*each.value);
-      spreads_.push_back(each.spread);
-    }
+  SampleCost(const std::vector<Feature>& features, const Sample& sample)
+      : sample_(sample),
+        targets_(Eigen::Map<const VectorXd>(sample.targets.data(), sample.targets.size())) {
     const Index n = targets_.size();
-    const auto has_weight = [](const Feature& feature) { return feature.weight > 0; };
-    distances_.resize(n * (n + 1) / 2, std::ranges::count_if(priors, has_weight));
-    products_.resize(distances_.rows(), NumParameters() - distances_.cols() - 2);
-    const MatrixXf points = Columns(rows, priors.size());
+    const Index pairs = n * (n + 1) / 2;
+    distances_.resize(pairs, std::ranges::count_if(features, [](auto& f) { return f.weight > 0; }));
+    products_.resize(pairs, std::ranges::count_if(features, [](auto& f) { return f.effect > 0; }));
+    const MatrixXf points = Columns(sample.rows, features.size(), 0, n);
     for (Index f = 0, weight = 0, effect = 0; f < points.cols(); ++f) {
-      ArrayXf squared(distances_.rows());
-      ArrayXf product(distances_.rows());
+      ArrayXf squared(pairs);
+      ArrayXf product(pairs);
       for (Index j = 0, pair = 0; j < n; pair += n - j++) {
         squared.segment(pair, n - j) = (points.col(f).tail(n - j).array() - points(j, f)).square();
         product.segment(pair, n - j) = points.col(f).tail(n - j) * points(j, f);
       }
-      if (priors[f].categorical) squared = squared.min(1.0F);
-      if (priors[f].weight > 0) distances_.col(weight++) = 5 * squared;
-      if (priors[f].effect > 0) products_.col(effect++) = product;
+      if (features[f].categorical) {
+        squared = squared.min(1.0F);
+        product = 1 - squared;
+      }
+      if (features[f].weight > 0) distances_.col(weight++) = 5 * squared;
+      if (features[f].effect > 0) products_.col(effect++) = product;
     }
   }
 
-  int NumParameters() const final { return static_cast<int>(medians_.size()); }
-
-  CovarianceFunction Decode(const std::vector<double>& free) const {
-    CovarianceFunction covariance_function(priors_);
-    size_t i = 0;
-    for (const Hyperparameter& each : Hyperparameters(covariance_function)) {
-      *each.value *= std::exp(each.spread * kBound * std::tanh(free[i++] / kBound));
-    }
-    covariance_function.noise += kMinNoise;
-    return covariance_function;
-  }
-
-  bool Evaluate(const double* free, double* cost, double* gradient) const override {
-    const Index count = NumParameters();
+  // Adds the cost's derivative by each hyperparameter to `slopes`, unless that is null.
+  double Evaluate(CovarianceFunction tried, VectorXf* slopes) const {
+    const std::vector<Hyperparameter> all = Hyperparameters(tried);
+    const Index weights = distances_.cols();
+    const Index effects = products_.cols();
     const Index n = targets_.size();
-    VectorXf values(count);
-    *cost = 0;
-    for (Index i = 0; i < count; ++i) {
-      const double deviations = kBound * std::tanh(free[i] / kBound);
-      values[i] = static_cast<float>(medians_[i] * std::exp(spreads_[i] * deviations));
-      *cost += deviations * deviations / 2;
-    }
-    const float variance = values[count - 2];
-    const ArrayXf distance = (distances_ * values.head(distances_.cols())).array().sqrt();
+    VectorXf values(weights + effects);
+    for (Index i = 0; i < values.size(); ++i) values[i] = static_cast<float>(*all[i].value);
+    const auto variance = static_cast<float>(tried.variance);
+    const ArrayXf distance = (distances_ * values.head(weights)).array().sqrt();
     const ArrayXf decay = (-distance).exp();
     const VectorXf shape = (1 + distance + distance.square() * (1.0F / 3)) * decay;
     VectorXf pairs = variance * shape;
-    pairs.noalias() += products_ * values.segment(distances_.cols(), products_.cols());
+    pairs.noalias() += products_ * values.tail(effects);
 
     MatrixXd covariance = MatrixXd::Zero(n, n);
     for (Index j = 0, pair = 0; j < n; pair += n - j++) {
       covariance.col(j).tail(n - j) = pairs.segment(pair, n - j).cast<double>();
     }
-    covariance.diagonal().array() += values[count - 1] + kMinNoise;
+    const MatrixXd correlations = Correlations(tried, sample_);
+    AddCases(sample_, correlations, tried.noise + kMinNoise, covariance);
     const Eigen::LLT<MatrixXd> factor = Factor(std::move(covariance));
-    const VectorXd alpha = factor.solve(targets_);
-    *cost += targets_.dot(alpha) / 2 + factor.matrixLLT().diagonal().array().log().sum();
-    if (gradient == nullptr) return std::isfinite(*cost);
+    const double cost = Surprise(factor, targets_);
+    if (slopes == nullptr) return cost;
 
-    // The cost's derivative by each pair's covariance, and from that by each hyperparameter.
+    // The derivative by each pair's covariance, and from that by each hyperparameter.
+    const VectorXd alpha = factor.solve(targets_);
     const MatrixXd inverse = LowerInverse(factor);
-    VectorXf slopes(count);
-    slopes[count - 1] = 0;
-    for (Index j = 0, pair = 0; j < n; pair += n - j++) {
-      pairs.segment(pair, n - j) =
-          (inverse.col(j).tail(n - j) - alpha[j] * alpha.tail(n - j)).cast<float>();
-      pairs[pair] /= 2;
-      slopes[count - 1] += pairs[pair];
+    MatrixXd by_correlation = MatrixXd::Zero(correlations.rows(), correlations.cols());
+    for (Index j = 0, pair = 0; j < n; ++j) {
+      const uint32_t own = sample_.case_of_row[j];
+      (*slopes)[weights + effects + 1] +=
+          static_cast<float>(inverse(j, j) - alpha[j] * alpha[j]) / 2;
+      for (Index i = j; i < n; ++i, ++pair) {
+        const double slope = (inverse(i, j) - alpha[i] * alpha[j]) * (i == j ? 0.5 : 1);
+        by_correlation(sample_.case_of_row[i], own) += slope * pairs[pair];
+        pairs[pair] = static_cast<float>(slope * correlations(sample_.case_of_row[i], own));
+      }
     }
     const VectorXf by_distance = pairs.array() * (-variance / 6) * (1 + distance) * decay;
-    slopes.head(distances_.cols()).noalias() = distances_.transpose() * by_distance;
-    slopes.segment(distances_.cols(), products_.cols()).noalias() = products_.transpose() * pairs;
-    slopes[count - 2] = shape.dot(pairs);
-    for (Index i = 0; i < count; ++i) {
-      const double tanh = std::tanh(free[i] / kBound);
-      gradient[i] = (slopes[i] * values[i] * spreads_[i] + kBound * tanh) * (1 - tanh * tanh);
+    slopes->head(weights).noalias() += distances_.transpose() * by_distance;
+    slopes->segment(weights, effects).noalias() += products_.transpose() * pairs;
+    (*slopes)[weights + effects] += shape.dot(pairs);
+    // The cases are few, so differences are cheap.
+    for (Index i = weights + effects + 2; i < slopes->size(); ++i) {
+      const double step = *all[i].value * 1e-5;
+      *all[i].value += step;
+      const MatrixXd change = Correlations(tried, sample_) - correlations;
+      (*slopes)[i] += static_cast<float>(change.cwiseProduct(by_correlation).sum() / step);
+      *all[i].value -= step;
     }
-    return std::isfinite(*cost);
+    return cost;
   }
 
  private:
-  struct Hyperparameter {
-    double* value;
-    double spread;
-  };
-
-  std::vector<Hyperparameter> Hyperparameters(CovarianceFunction& covariance_function) const {
-    std::vector<Hyperparameter> all;
-    for (size_t f = 0; f < priors_.size(); ++f) {
-      if (priors_[f].weight > 0)
-        all.push_back({&covariance_function.features[f].weight, kWeightSpread});
-    }
-    for (size_t f = 0; f < priors_.size(); ++f) {
-      if (priors_[f].effect > 0)
-        all.push_back({&covariance_function.features[f].effect, kEffectSpread});
-    }
-    all.push_back({&covariance_function.variance, kVarianceSpread});
-    all.push_back({&covariance_function.noise, kNoiseSpread});
-    return all;
-  }
-
-  std::vector<Feature> priors_;
+  const Sample& sample_;
   VectorXd targets_;
-  std::vector<double> medians_;
-  std::vector<double> spreads_;
   // For each pair of rows in the lower triangle, what a weight and what an effect multiplies.
   MatrixXf distances_;
   MatrixXf products_;
 };
 
+// The negative log posterior of the hyperparameters. Each is a free number that a tanh keeps within
+// its bounds.
+class Evidence : public ceres::FirstOrderFunction {
+ public:
+  Evidence(CovarianceFunction medians, std::span<const Sample> samples)
+      : medians_(std::move(medians)), count_(static_cast<int>(Hyperparameters(medians_).size())) {
+    for (const Sample& sample : samples) costs_.emplace_back(medians_.features, sample);
+  }
+
+  int NumParameters() const final { return count_; }
+
+  CovarianceFunction Decode(const double* free) const {
+    CovarianceFunction decoded = medians_;
+    for (const Hyperparameter& each : Hyperparameters(decoded)) {
+      *each.value *= std::exp(each.spread * kBound * std::tanh(*free++ / kBound));
+    }
+    return decoded;
+  }
+
+  bool Evaluate(const double* free, double* cost, double* gradient) const override {
+    CovarianceFunction tried = Decode(free);
+    VectorXf slopes = VectorXf::Zero(count_);
+    *cost = 0;
+    for (const SampleCost& sample : costs_) {
+      *cost += sample.Evaluate(tried, gradient != nullptr ? &slopes : nullptr);
+    }
+    for (Index i = 0; const auto& [value, spread] : Hyperparameters(tried)) {
+      const double tanh = std::tanh(free[i] / kBound);
+      *cost += std::pow(kBound * tanh, 2) / 2;
+      if (gradient != nullptr)
+        gradient[i] = (slopes[i] * *value * spread + kBound * tanh) * (1 - tanh * tanh);
+      ++i;
+    }
+    return std::isfinite(*cost);
+  }
+
+ private:
+  CovarianceFunction medians_;
+  int count_;
+  std::vector<SampleCost> costs_;
+};
+
 }  // namespace
 
-CovarianceFunction::CovarianceFunction(const std::vector<Feature>& priors)
-    : features(priors), variance(kVariance), noise(kNoise) {}
+CovarianceFunction::CovarianceFunction(std::vector<Feature> priors,
+                                       std::vector<Feature> case_priors)
+    : features(std::move(priors)),
+      case_features(std::move(case_priors)),
+      variance(kVariance),
+      noise(kNoise),
+      common(kCommon),
+      peculiar(kPeculiar) {}
 
-CovarianceFunction FitCovariance(const std::vector<Feature>& priors, const FeatureRows& rows,
-                                 std::span<const double> targets) {
-  if (targets.size() < 2) return CovarianceFunction(priors);
-  auto* evidence = new Evidence(priors, rows, targets);
+double CovarianceFunction::Correlation(const CaseTraits& a, const CaseTraits& b) const {
+  double sizes = 0;
+  double kinds = 0;
+  for (size_t f = 0; f < case_features.size(); ++f) {
+    const double gap = a.features[f] - b.features[f];
+    if (!case_features[f].categorical) sizes += case_features[f].weight * gap * gap;
+    if (case_features[f].categorical && gap != 0) kinds += case_features[f].weight;
+  }
+  const double distance = std::sqrt(3 * sizes);
+  const double near = (1 + distance) * std::exp(-distance);
+  return a.trust * b.trust * std::exp(-kinds) * (common + near) / (common + 1 + peculiar);
+}
+
+Sample Sample::OfOneCase(FeatureRows rows, std::vector<double> targets) {
+  return {
+      {CaseTraits()}, std::vector<uint32_t>(targets.size()), std::move(rows), std::move(targets)};
+}
+
+CovarianceFunction FitCovariance(const CovarianceFunction& medians,
+                                 std::span<const Sample> samples) {
+  if (std::ranges::none_of(samples, [](const Sample& s) { return s.targets.size() >= 2; }))
+    return medians;
+  auto* evidence = new Evidence(medians, samples);
   const ceres::GradientProblem problem(evidence);  // Takes ownership.
   ceres::GradientProblemSolver::Options options;
   options.max_num_iterations = kFitIterations;
@@ -243,154 +343,112 @@ CovarianceFunction FitCovariance(const std::vector<Feature>& priors, const Featu
   ceres::GradientProblemSolver::Summary summary;
   // A failed solve leaves `free` as it was.
   ceres::Solve(options, problem, free.data(), &summary);
-  return evidence->Decode(free);
+  CovarianceFunction fitted = evidence->Decode(free.data());
+  fitted.noise += kMinNoise;
+  return fitted;
 }
 
-Regression::Regression(CovarianceFunction covariance_function, FeatureRows rows,
-                       std::span<const double> targets)
-    : covariance_function_(std::move(covariance_function)), rows_(std::move(rows)) {
-  const VectorXd wanted = Eigen::Map<const VectorXd>(targets.data(), targets.size());
-  const Eigen::LLT<MatrixXd> factor = Factor(NoisyCovariance(covariance_function_, rows_));
-  const VectorXd alpha = factor.solve(wanted);
-  coefficients_.assign(alpha.begin(), alpha.end());
-  const double missed = alpha.cwiseQuotient(LowerInverse(factor).diagonal()).squaredNorm();
-  const double total = (wanted.array() - wanted.mean()).square().sum();
-  if (missed < total) explained_ = 1 - missed / total;
-}
-
-std::vector<float> Regression::Predict(const FeatureRows& rows) const {
-  const size_t width = covariance_function_.features.size();
-  std::vector<float> means(rows.size() / width);
-  const auto count = static_cast<Index>(means.size());
-  const Eigen::Map<const VectorXf> coefficients(coefficients_.data(), coefficients_.size());
-  for (Index first = 0; first < count; first += kBlock) {
-    const MatrixXf points = Columns(rows, width, first, std::min(kBlock, count - first));
-    Eigen::Map<VectorXf>(&means[first], points.rows()).noalias() =
-        CrossCovariance(covariance_function_, points, rows_) * coefficients;
+std::vector<double> LogLikelihoods(const CovarianceFunction& covariance_function, Sample sample,
+                                   std::span<const CaseTraits> hypotheses) {
+  std::vector<Index> own;
+  std::vector<Index> others;
+  for (Index i = 0; i < std::ssize(sample.targets); ++i) {
+    (sample.case_of_row[i] == 0 ? own : others).push_back(i);
   }
-  return means;
+  sample.cases[0].trust = 1;
+  sample.cases[0].noise = 0;
+  const MatrixXd covariance =
+      NoisyCovariance(covariance_function, sample).selfadjointView<Eigen::Lower>();
+  const VectorXd targets = Eigen::Map<const VectorXd>(sample.targets.data(), sample.targets.size());
+  const Eigen::LLT<MatrixXd> factor = Factor(covariance(others, others));
+  const MatrixXd whitened = factor.matrixL().solve(MatrixXd(covariance(others, own)));
+  const VectorXd predicted =
+      whitened.transpose() * factor.matrixL().solve(VectorXd(targets(others)));
+  const MatrixXd explained = whitened.transpose() * whitened;
+  std::vector<double> likelihoods;
+  for (const CaseTraits& each : hypotheses) {
+    MatrixXd left = covariance(own, own) - each.trust * each.trust * explained;
+    left.diagonal().array() += each.noise;
+    likelihoods.push_back(
+        -Surprise(Factor(std::move(left)), targets(own) - each.trust * predicted));
+  }
+  return likelihoods;
 }
 
 struct Posterior::State {
-  struct Block {
-    Index first;
-    MatrixXf points;
-    // Candidates by rows: their covariances, times the inverse of the factor's transpose.
-    MatrixXf whitened;
-  };
-
-  Index size() const {
-    return static_cast<Index>(rows.size() / covariance_function.features.size());
-  }
-  static Eigen::Map<VectorXf> Part(std::vector<float>& values, const Block& block) {
-    return {&values[block.first], block.points.rows()};
-  }
-
   CovarianceFunction covariance_function;
-  FeatureRows rows;
-  // Both have room for every row to come. The covariance includes the noise.
-  MatrixXd covariance;
-  MatrixXd factor;
-  VectorXf whitened_targets;
-  std::vector<Block> blocks;
-  std::vector<float> means;
-  std::vector<float> variances;
-  std::vector<double> fitted;
+  Sample sample;
+  // For each row, how its case goes with the first.
+  VectorXf correlations;
+  // The transpose of the Cholesky factor.
+  MatrixXf upper;
+  VectorXf coefficients;
+
+  MatrixXf CovariancesOf(const MatrixXf& points) const {
+    MatrixXf result = CrossCovariance(covariance_function, points, sample.rows);
+    for (Index i = 0; i < result.cols(); ++i) {
+      if (sample.case_of_row[i] == 0) {
+        result.col(i).array() += static_cast<float>(sample.cases[0].level);
+      } else {
+        result.col(i) *= correlations[i];
+      }
+    }
+    return result;
+  }
 };
 
-Posterior::Posterior(CovarianceFunction covariance_function, const FeatureRows& rows,
-                     size_t capacity)
-    : state_(new State{std::move(covariance_function), rows, MatrixXd::Zero(capacity, capacity),
-                       MatrixXd::Zero(capacity, capacity)}) {
-  const Index n = state_->size();
-  const MatrixXd covariance = NoisyCovariance(state_->covariance_function, rows);
-  state_->covariance.topLeftCorner(n, n) = covariance;
-  state_->factor.topLeftCorner(n, n) = Factor(covariance).matrixL();
+Posterior::Posterior(CovarianceFunction covariance_function, Sample sample)
+    : state_(new State{std::move(covariance_function), std::move(sample)}) {
+  State& s = *state_;
+  const auto known = std::ssize(s.sample.targets);
+  const Eigen::LLT<MatrixXd> factor = Factor(NoisyCovariance(s.covariance_function, s.sample));
+  s.upper = MatrixXd(factor.matrixU()).cast<float>();
+  const auto lower = factor.matrixLLT().topLeftCorner(known, known).triangularView<Eigen::Lower>();
+  const VectorXd whitened = lower.solve(Eigen::Map<const VectorXd>(s.sample.targets.data(), known));
+  s.coefficients = lower.transpose().solve(whitened).cast<float>();
+  s.correlations.resize(factor.rows());
+  for (Index i = 0; i < factor.rows(); ++i) {
+    s.correlations[i] = static_cast<float>(s.covariance_function.Correlation(
+        s.sample.cases[0], s.sample.cases[s.sample.case_of_row[i]]));
+  }
 }
 
+Posterior::Posterior(Posterior&&) noexcept = default;
 Posterior::~Posterior() = default;
 
-void Posterior::AddRow(const FeatureRows& row) {
-  State& s = *state_;
-  const Index n = s.size();
-  s.rows.insert(s.rows.end(), row.begin(), row.end());
-  VectorXd column =
-      CrossCovariance(s.covariance_function, Columns(s.rows, row.size()), row).cast<double>();
-  column[n] += s.covariance_function.noise;
-  s.covariance.col(n).head(n + 1) = column;
-  s.covariance.row(n).head(n + 1) = column;
-  const VectorXd solved =
-      s.factor.topLeftCorner(n, n).triangularView<Eigen::Lower>().solve(column.head(n));
-  s.factor.row(n).head(n) = solved;
-  s.factor(n, n) =
-      std::sqrt(std::max(column[n] - solved.squaredNorm(), s.covariance_function.noise));
-
-  const VectorXf earlier = solved.cast<float>();
-  for (State::Block& block : s.blocks) {
-    auto added = block.whitened.col(n);
-    Covariances(s.covariance_function, block.points, row.data(), added);
-    added.noalias() -= block.whitened.leftCols(n) * earlier;
-    added *= static_cast<float>(1 / s.factor(n, n));
-    State::Part(s.variances, block) -= added.cwiseAbs2();
-  }
-}
-
-void Posterior::SetTargets(std::span<const std::optional<double>> targets) {
-  State& s = *state_;
-  const Index n = s.size();
-  std::vector<Index> known;
-  VectorXd values = VectorXd::Zero(n);
-  for (Index i = 0; i < n; ++i) {
-    if (targets[i]) known.push_back(i);
-    values[i] = targets[i].value_or(0);
-  }
-  if (std::ssize(known) < n && !known.empty()) {
-    const VectorXd alpha = Factor(s.covariance(known, known)).solve(VectorXd(values(known)));
-    values.setZero();
-    values(known) = alpha;
-    values = s.covariance.topLeftCorner(n, n) * values;
-  }
-  const auto lower = s.factor.topLeftCorner(n, n);
-  const VectorXd whitened = lower.triangularView<Eigen::Lower>().solve(values);
-  values -= s.covariance_function.noise *
-            lower.transpose().triangularView<Eigen::Upper>().solve(whitened);
-  s.fitted.assign(values.begin(), values.end());
-  s.whitened_targets = whitened.cast<float>();
-  for (const State::Block& block : s.blocks) {
-    State::Part(s.means, block).noalias() = block.whitened.leftCols(n) * s.whitened_targets;
-  }
-}
-
-void Posterior::AddCandidates(const FeatureRows& rows) {
-  State& s = *state_;
-  const Index n = s.size();
-  const size_t width = s.covariance_function.features.size();
-  const auto count = static_cast<Index>(rows.size() / width);
-  const auto before = static_cast<Index>(s.means.size());
-  s.means.resize(before + count);
-  s.variances.resize(before + count, static_cast<float>(s.covariance_function.variance));
-  const MatrixXf upper = s.factor.topLeftCorner(n, n).transpose().cast<float>();
+Prediction Posterior::Predict(const FeatureRows& rows, bool with_variances) const {
+  const State& s = *state_;
+  const std::vector<Feature>& features = s.covariance_function.features;
+  const auto count = static_cast<Index>(rows.size() / features.size());
+  const auto prior = static_cast<float>(s.covariance_function.variance + s.sample.cases[0].level);
+  Prediction prediction{std::vector<float>(count), std::vector(with_variances ? count : 0, prior)};
   for (Index first = 0; first < count; first += kBlock) {
-    State::Block block{before + first,
-                       Columns(rows, width, first, std::min(kBlock, count - first))};
-    block.whitened.resize(block.points.rows(), s.factor.cols());
-    auto whitened = block.whitened.leftCols(n);
-    whitened = CrossCovariance(s.covariance_function, block.points, s.rows);
-    if (n > 0) upper.triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(whitened);
-    State::Part(s.means, block).noalias() = whitened * s.whitened_targets;
-
-    auto variances = State::Part(s.variances, block);
-    for (Index f = 0; f < block.points.cols(); ++f) {
-      const auto effect = static_cast<float>(s.covariance_function.features[f].effect);
-      if (effect > 0) variances += effect * block.points.col(f).cwiseAbs2();
+    const MatrixXf points = Columns(rows, features.size(), first, std::min(kBlock, count - first));
+    MatrixXf covariances = s.CovariancesOf(points);
+    Eigen::Map<VectorXf>(&prediction.means[first], points.rows()).noalias() =
+        covariances.leftCols(s.coefficients.size()) * s.coefficients;
+    if (!with_variances) continue;
+    Eigen::Map<ArrayXf> variances(&prediction.variances[first], points.rows());
+    for (Index f = 0; f < points.cols(); ++f) {
+      const auto effect = static_cast<float>(features[f].effect);
+      if (features[f].categorical) variances += effect;
+      if (!features[f].categorical) variances += effect * points.col(f).array().square();
     }
-    for (Index i = 0; i < n; ++i) variances -= whitened.col(i).cwiseAbs2();
-    s.blocks.push_back(std::move(block));
+    if (covariances.cols() == 0) continue;
+    s.upper.triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(covariances);
+    for (Index i = 0; i < covariances.cols(); ++i) variances -= covariances.col(i).array().square();
   }
+  return prediction;
 }
 
-const std::vector<float>& Posterior::means() const { return state_->means; }
-const std::vector<float>& Posterior::variances() const { return state_->variances; }
-const std::vector<double>& Posterior::fitted() const { return state_->fitted; }
+double Posterior::Explained() const {
+  const Sample& sample = state_->sample;
+  const VectorXd wanted = Eigen::Map<const VectorXd>(sample.targets.data(), sample.targets.size());
+  const Eigen::LLT<MatrixXd> factor = Factor(NoisyCovariance(state_->covariance_function, sample));
+  const double missed =
+      factor.solve(wanted).cwiseQuotient(LowerInverse(factor).diagonal()).squaredNorm();
+  const double total = (wanted.array() - wanted.mean()).square().sum();
+  return missed < total ? 1 - missed / total : 0;
+}
 
 }  // namespace tuner

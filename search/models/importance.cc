@@ -98,10 +98,12 @@ class TimeModel {
     mean_ = mean;
     deviation_ = std::sqrt(variance);
     for (double& target : targets) target = (target - mean_) / deviation_;
-    regression_.emplace(FitCovariance(encoder_.features(), rows, targets), rows, targets);
+    const Sample sample = Sample::OfOneCase(std::move(rows), std::move(targets));
+    posterior_.emplace(FitCovariance(CovarianceFunction(encoder_.features()), {&sample, 1}),
+                       sample);
   }
 
-  double explained() const { return regression_->explained(); }
+  double explained() const { return posterior_->Explained(); }
 
   // Its share is not yet divided by the sum of all, and its levels lack their measured times.
   Importance::Effect Vary(size_t index, const Axis& axis, std::vector<Point> backgrounds) const {
@@ -113,7 +115,7 @@ class TimeModel {
         encoder_.Append(point, rows);
       }
     }
-    const std::vector<float> predicted = regression_->Predict(rows);
+    const std::vector<float> predicted = posterior_->Predict(rows, false).means;
     Importance::Effect effect{.parameter = axis.parameter.name};
     std::vector<double> sums(width);
     for (size_t first = 0; first < predicted.size(); first += width) {
@@ -133,7 +135,7 @@ class TimeModel {
   Encoder encoder_;
   double mean_ = 0;
   double deviation_ = 1;
-  std::optional<Regression> regression_;
+  std::optional<Posterior> posterior_;
 };
 
 // Goes from the slowest to the fastest, so that each place ends with its fastest.

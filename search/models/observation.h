@@ -29,8 +29,9 @@ struct Source {
   // The same for every result of that search, and for no other.
   std::string id;
   Values case_values;
-  bool same_device = true;
-  bool same_revision = true;
+  // 0 for this search's own. Other numbers are the same for the same device model or revision.
+  int device = 0;
+  int revision = 0;
 };
 
 }  // namespace tuner

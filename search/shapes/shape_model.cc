@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "search/models/history.h"
+#include "search/models/cases.h"
 #include "search/shapes/fixed_effects.h"
 
 namespace tuner {

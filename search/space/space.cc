@@ -164,6 +164,8 @@ const std::vector<Parameter>& Space::parameters() const { return parts_->rules.p
 
 const Values& Space::case_values() const { return parts_->rules.case_values; }
 
+const Rules& Space::rules() const { return parts_->rules; }
+
 bool Space::empty() const { return parts_->empty; }
 
 bool Space::IsLegal(const Point& point) const {
@@ -258,6 +260,15 @@ Census Space::Count() const {
     }
   }
   return census;
+}
+
+size_t Space::BuildOf(const Point& point) const {
+  // FNV-1a, a word at a time.
+  uint64_t hash = 0xcbf29ce484222325;
+  for (size_t p = 0; p < point.size(); ++p) {
+    if (!parameters()[p].run_time) hash = (hash ^ point[p]) * 0x100000001b3;
+  }
+  return hash;
 }
 
 Values Space::ConfigurationAt(const Point& point) const {

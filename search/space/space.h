@@ -17,6 +17,7 @@ namespace tuner {
 namespace v1 {
 class Study;
 }
+struct Rules;
 
 struct Parameter {
   std::string name;
@@ -72,6 +73,7 @@ class Space {
 
   const std::vector<Parameter>& parameters() const;
   const Values& case_values() const;
+  const Rules& rules() const;
 
   // Whether no legal point is known; in a space too large to walk, that none was found.
   bool empty() const;
@@ -89,6 +91,8 @@ class Space {
   std::optional<std::vector<Point>> List(size_t limit) const;
   Census Count() const;
 
+  // A hash that is the same for points which differ in run-time parameters alone.
+  size_t BuildOf(const Point& point) const;
   Values ConfigurationAt(const Point& point) const;
   // The legal point whose values have the same canonical texts, if there is one.
   std::optional<Point> Find(const Values& configuration) const;

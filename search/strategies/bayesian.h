@@ -1,12 +1,12 @@
-// The default strategy: expected improvement under a Gaussian process.
+// The default strategy: the case and configuration with the highest expected gain for each second,
+// under one model of the whole workload.
 #pragma once
 
 #include "search/strategies/strategy.h"
 
 namespace tuner {
 
-// It allocates its model at the first proposal: up to some tens of megabytes.
-std::unique_ptr<Strategy> MakeBayesian(std::shared_ptr<const Space> space,
+std::unique_ptr<Strategy> MakeBayesian(const std::vector<WorkloadCase>& cases,
                                        const StrategyOptions& options);
 
 }  // namespace tuner

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "search/space/nearby.h"
-#include "search/strategies/ledger.h"
 
 namespace tuner {
 namespace {
@@ -23,11 +22,11 @@ bool IsSize(const Parameter& parameter) {
          std::ranges::all_of(parameter.values, [](const Value& v) { return *AsNumber(v) > 0; });
 }
 
-class Coordinate : public LedgerStrategy {
+class Coordinate : public CaseStrategy {
  public:
-  Coordinate(std::shared_ptr<const Space> space, const StrategyOptions& options)
-      : LedgerStrategy(std::move(space), options.seed),
-        baseline_(options.baseline),
+  Coordinate(const WorkloadCase& searched, const StrategyOptions& options)
+      : CaseStrategy(searched.space, options.seed),
+        baseline_(searched.baseline),
         keep_no_slower_(options.keep_no_slower) {}
 
  private:
@@ -190,9 +189,9 @@ class Coordinate : public LedgerStrategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> MakeCoordinate(std::shared_ptr<const Space> space,
-                                         const StrategyOptions& options) {
-  return std::make_unique<Coordinate>(std::move(space), options);
+std::unique_ptr<CaseStrategy> MakeCoordinate(const WorkloadCase& searched,
+                                             const StrategyOptions& options) {
+  return std::make_unique<Coordinate>(searched, options);
 }
 
 }  // namespace tuner

@@ -1,7 +1,7 @@
 // What engineers do by hand: change one parameter, keep a gain, roll back a loss.
 #pragma once
 
-#include "search/strategies/strategy.h"
+#include "search/strategies/case_strategy.h"
 
 namespace tuner {
 
@@ -9,7 +9,7 @@ namespace tuner {
 // halves if the first doubling did; any other parameter tries each value. When a sweep gains
 // nothing, sizes move to their adjacent values instead, and when that gains nothing either, it
 // ends. One trial is pending at a time. Observed points are stepped through without being proposed.
-std::unique_ptr<Strategy> MakeCoordinate(std::shared_ptr<const Space> space,
-                                         const StrategyOptions& options);
+std::unique_ptr<CaseStrategy> MakeCoordinate(const WorkloadCase& searched,
+                                             const StrategyOptions& options);
 
 }  // namespace tuner

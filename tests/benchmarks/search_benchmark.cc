@@ -35,16 +35,16 @@ double SlowestProposal(Strategy& strategy, int trials) {
   double slowest = 0;
   for (int i = 0; i < trials; ++i) {
     const double start = CpuSeconds();
-    const Point point = strategy.Propose().value().point;
+    const Point point = strategy.Propose({.trials = {10000}}).proposal.value().point;
     slowest = std::max(slowest, CpuSeconds() - start);
-    strategy.Observe(point, Measure(point));
+    strategy.Observe(0, point, Measure(point));
   }
   return slowest;
 }
 
 bool HugeSpace() {
   const double start = CpuSeconds();
-  const auto strategy = Unwrap(MakeStrategy(MakeSpace(HugeStudy()), {}));
+  const auto strategy = Unwrap(MakeStrategy({{MakeSpace(HugeStudy())}}, {}));
   SlowestProposal(*strategy, 1);
   const bool quick =
       Report("10^12 space: CPU seconds to the first proposal", CpuSeconds() - start, 1);
@@ -58,11 +58,11 @@ bool HugeSpace() {
 // As in a resumed search, so the first proposal builds the whole model.
 bool ManyKnown(std::string_view name, const std::string& study) {
   const auto space = MakeSpace(study);
-  const auto strategy = Unwrap(MakeStrategy(space, {}));
-  const auto earlier = Unwrap(MakeStrategy(space, {.name = "random", .seed = 1}));
+  const auto strategy = Unwrap(MakeStrategy({{space}}, {}));
+  const auto earlier = Unwrap(MakeStrategy({{space}}, {.name = "random", .seed = 1}));
   for (int i = 0; i < 2000; ++i) {
-    const Point point = earlier->Propose().value().point;
-    strategy->Observe(point, Measure(point));
+    const Point point = earlier->Propose({.trials = {10000}}).proposal.value().point;
+    strategy->Observe(0, point, Measure(point));
   }
   return Report(fmt::format("{}: slowest of 100 proposals after 2,000, CPU s", name),
                 SlowestProposal(*strategy, 100), 0.25);
@@ -74,7 +74,7 @@ bool MatmulReplay() {
     fmt::print("the replay is skipped: it needs {}\n", space.string());
     return !InCi();
   }
-  const ReplayResult result = Unwrap(Replay({.space = space, .trials = 200, .seeds = 3}));
+  const ReplayResult result = Unwrap(Replay({.spaces = {space}, .trials = 200, .seeds = 3}));
   return Report("matmul space: CPU seconds for a 200-trial replay", result.cpu_seconds_per_run, 2);
 }
 

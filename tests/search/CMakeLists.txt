@@ -1,1 +1,1 @@
-tuner_test(search_confirmation search_strategies nlohmann_json::nlohmann_json)
+tuner_test(search_confirmation search_replay nlohmann_json::nlohmann_json)

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kSimulatedRounds = 1000;
 
-struct Simulation {
+struct MockRace {
   // The rewrite's true speed-up on each case.
   std::vector<double> speedups;
   double noise = 0.05;
@@ -20,7 +20,7 @@ struct Simulation {
   RewriteRules rules;
 };
 
-RewriteVerdict Simulate(const Simulation& simulation, uint64_t seed) {
+RewriteVerdict MockConfirm(const MockRace& simulation, uint64_t seed) {
   Random random(seed);
   const auto timing = [&](double true_us) {
     const bool is_disturbed = std::bernoulli_distribution(simulation.disturbed)(random);
@@ -37,10 +37,10 @@ RewriteVerdict Simulate(const Simulation& simulation, uint64_t seed) {
   }
 }
 
-int CountKept(const Simulation& simulation) {
+int CountKept(const MockRace& simulation) {
   int kept = 0;
   for (int seed = 0; seed < kSimulatedRounds; ++seed)
-    kept += Simulate(simulation, seed).verdict == v1::ROUND_KEEP;
+    kept += MockConfirm(simulation, seed).verdict == v1::ROUND_KEEP;
   testing::Test::RecordProperty(
       fmt::format("kept_{}_cases_disturbed_{}", simulation.speedups.size(), simulation.disturbed),
       kept);
@@ -67,16 +67,16 @@ TEST(Rewrite, NoiseOnManyEqualCasesDoesNotLoseAGain) {
 
 TEST(Rewrite, AGainDoesNotExcuseACasePastTheLimit) {
   EXPECT_LE(CountKept({.speedups = {2, 1 / 1.15}}), 10);
-  EXPECT_EQ(Simulate({.speedups = {2, 1 / 1.04}, .noise = 0}, 0).verdict, v1::ROUND_KEEP);
-  EXPECT_EQ(Simulate({.speedups = {2, 1 / 1.06}, .noise = 0}, 0).verdict, v1::ROUND_SLOWER);
+  EXPECT_EQ(MockConfirm({.speedups = {2, 1 / 1.04}, .noise = 0}, 0).verdict, v1::ROUND_KEEP);
+  EXPECT_EQ(MockConfirm({.speedups = {2, 1 / 1.06}, .noise = 0}, 0).verdict, v1::ROUND_SLOWER);
 }
 
 TEST(Rewrite, NoSlowerKeepsEqualSourceButNotLossesThatAddUp) {
   EXPECT_GE(CountKept({.speedups = {1}, .rules = {.keep_no_slower = true}}), 950);
-  Simulation slightly_slower{.speedups = {0.994}, .noise = 0, .rules = {.keep_no_slower = true}};
-  EXPECT_EQ(Simulate(slightly_slower, 0).verdict, v1::ROUND_KEEP);
+  MockRace slightly_slower{.speedups = {0.994}, .noise = 0, .rules = {.keep_no_slower = true}};
+  EXPECT_EQ(MockConfirm(slightly_slower, 0).verdict, v1::ROUND_KEEP);
   slightly_slower.rules.speedup_since_gain = 0.994;
-  EXPECT_EQ(Simulate(slightly_slower, 0).verdict, v1::ROUND_SAME);
+  EXPECT_EQ(MockConfirm(slightly_slower, 0).verdict, v1::ROUND_SAME);
 }
 
 }  // namespace

@@ -27,15 +27,17 @@ Kernel Bowl(double centre) {
 // Runs a strategy, and checks that it proposes only legal points and none twice.
 class Driver {
  public:
-  Driver(std::shared_ptr<const Space> space, const StrategyOptions& options)
-      : space_(space), strategy_(Unwrap(MakeStrategy(std::move(space), options))) {}
+  Driver(std::shared_ptr<const Space> space, const StrategyOptions& options,
+         std::optional<Values> baseline = {})
+      : space_(space),
+        strategy_(Unwrap(MakeStrategy({{std::move(space), 1, std::move(baseline)}}, options))) {}
 
   Strategy& strategy() { return *strategy_; }
   const std::vector<Point>& proposed() const { return proposed_; }
   double best_us() const { return best_us_; }
 
   std::optional<Proposal> Propose() {
-    std::optional<Proposal> proposal = strategy_->Propose();
+    std::optional<Proposal> proposal = strategy_->Propose({.trials = {1000}}).proposal;
     if (!proposal) return proposal;
     EXPECT_TRUE(space_->IsLegal(proposal->point));
     EXPECT_TRUE(taken_.insert(proposal->point).second);
@@ -45,7 +47,7 @@ class Driver {
 
   void Observe(const Point& point, const Observation& observation) {
     taken_.insert(point);
-    strategy_->Observe(point, observation);
+    strategy_->Observe(0, point, observation);
     if (observation.kind == Kind::kTimed) best_us_ = std::min(best_us_, observation.time_us);
   }
 
@@ -128,7 +130,7 @@ TEST_P(Contract, NeverRepeatsWithManyPendingAndResultsInAnyOrder) {
 
 TEST_P(Contract, LeavesAloneWhatOthersMeasure) {
   Driver driver = Start(Ranges("a", 2));
-  driver.strategy().MarkPending({0});
+  driver.strategy().MarkPending(0, {0});
   EXPECT_THAT(driver.Run(Bowl(0), 9).proposed(), ::testing::Not(::testing::Contains(Point{0})));
   driver.Observe({0}, Timed(10));
   EXPECT_THAT(driver.Run(Bowl(0), 9).proposed(), ElementsAre(Point{1}));
@@ -168,7 +170,7 @@ TEST_P(Contract, SearchesAHugeSpace) {
 }
 
 TEST(Strategy, AMistypedNameGetsASuggestion) {
-  EXPECT_THAT(MessageOf(MakeStrategy(MakeSpace(Ranges("a", 2)), {.name = "baysian"}).status()),
+  EXPECT_THAT(MessageOf(MakeStrategy({{MakeSpace(Ranges("a", 2))}}, {.name = "baysian"}).status()),
               HasSubstr("did you mean 'bayesian'?"));
 }
 
@@ -260,8 +262,6 @@ TEST(Bayesian, StartsFromTheNearestOfManySources) {
     Teach(driver.strategy(), {std::to_string(i), {{"shape", IntList{64, 4096 + i}}}}, *space,
           Bowl(1));
   }
-  // What it said first is replaced.
-  Teach(driver.strategy(), {"near", {{"shape", IntList{64, 96}}}}, *space, Bowl(3));
   Teach(driver.strategy(), {"near", {{"shape", IntList{64, 96}}}}, *space, Bowl(6));
   EXPECT_EQ(driver.Propose()->point, (Point{6, 6}));
 }
@@ -269,7 +269,7 @@ TEST(Bayesian, StartsFromTheNearestOfManySources) {
 TEST(Bayesian, LearnsFromARevisionWithOtherValuesAndParameters) {
   const auto old = MakeSpace(Ranges("zab", 10));
   const auto teach = [&](Strategy& strategy) {
-    Teach(strategy, {.id = "old", .same_revision = false}, *old, Bowl(5), 7);
+    Teach(strategy, {.id = "old", .revision = 1}, *old, Bowl(5), 7);
   };
   const auto space = MakeSpace(Ranges("ab", 8) + "parameters { name: 'new' ints: 1 }");
   EXPECT_LE(MeanBest(space, {}, Bowl(5), 3, 2, teach), Bowl(5)({5, 4, 0}).time_us);
@@ -299,14 +299,6 @@ TEST(Bayesian, MisleadingHistoryWearsOff) {
   EXPECT_LT(MeanBest(space, {}, Bowl(5), 50, 3, mislead), 10.5);
 }
 
-TEST(Bayesian, PrefersWhatIsBuiltBetweenEquals) {
-  const auto space =
-      MakeSpace(Ranges("ab", 20) + "parameters { name: 'r' ints: [1, 2, 3] run_time: true }");
-  Driver driver(space, {});
-  driver.strategy().NoteBuilt(Unwrap(ParsePairs("a=7 b=11 r=9")));
-  EXPECT_THAT(driver.Propose()->point, ElementsAre(6, 10, ::testing::_));
-}
-
 TEST(Estimate, AGoodOneHelpsAndAWrongOneWearsOff) {
   const auto space = MakeSpace(Ranges("abcd", 8) + R"(
       derived { name: 'off' expression: 'abs(a - m) + abs(b - m) + abs(c - m) + abs(d - m)' })",
@@ -322,14 +314,18 @@ TEST(Estimate, AGoodOneHelpsAndAWrongOneWearsOff) {
 
 TEST(Estimate, FitsItsConstants) {
   const auto space = MakeSpace(Ranges("ab", 8));
-  EstimateModel model(*space, Unwrap(MakeEstimate("a * a + cost * b", "cost=1", *space)));
-  const std::vector<Point> points = space->List(64).value();
-  std::vector<double> logs;
-  logs.reserve(points.size());
-  for (const Point& p : points)
-    logs.push_back(std::log(7 * (std::pow(p[0] + 1, 2) + 5 * (p[1] + 1))));
-  model.Fit(points, logs);
-  EXPECT_NEAR(*AsNumber(model.constants()[0]), 5, 0.25);
+  EstimateModel model(Unwrap(MakeEstimate("a * a + cost * b", "cost=1", *space)));
+  model.AddMember(*space, {});
+  model.AddMember(*space, {});
+  std::vector<EstimateModel::Timing> timings;
+  for (const Point& p : space->List(64).value_or(std::vector<Point>())) {
+    // Each member has a factor of its own.
+    const size_t member = p[0] % 2;
+    timings.push_back(
+        {member, p, std::log((member == 0 ? 7 : 90) * (std::pow(p[0] + 1, 2) + 5 * (p[1] + 1)))});
+  }
+  model.Fit(timings);
+  EXPECT_NEAR(*AsNumber(*model.constants().Find("cost")), 5, 0.25);
 }
 
 TEST(Estimate, RefusalsNameTheField) {
@@ -351,9 +347,8 @@ std::vector<std::string> Steps(const std::string& study, const std::string& base
                                const std::string& time, bool keep_no_slower = false) {
   const auto space = MakeSpace(study);
   const Expression formula = Unwrap(Expression::Parse(time));
-  Driver driver(space, {.name = "coordinate",
-                        .baseline = Unwrap(ParsePairs(baseline)),
-                        .keep_no_slower = keep_no_slower});
+  Driver driver(space, {.name = "coordinate", .keep_no_slower = keep_no_slower},
+                Unwrap(ParsePairs(baseline)));
   std::vector<std::string> steps;
   while (const auto proposal = driver.Propose()) {
     const Values configuration = space->ConfigurationAt(proposal->point);
@@ -393,8 +388,7 @@ TEST(Coordinate, StartsNearABaselineOutsideTheSpace) {
 }
 
 TEST(Coordinate, RollsBackAGainThatARetimingTakesAway) {
-  Driver driver(MakeSpace(Ranges("ab", 2)),
-                {.name = "coordinate", .baseline = Unwrap(ParsePairs("a=1 b=1"))});
+  Driver driver(MakeSpace(Ranges("ab", 2)), {.name = "coordinate"}, Unwrap(ParsePairs("a=1 b=1")));
   driver.Observe({0, 0}, Timed(10));
   driver.Observe({1, 0}, Timed(5));
   EXPECT_EQ(driver.Propose()->point, (Point{1, 1}));

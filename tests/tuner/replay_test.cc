@@ -80,12 +80,12 @@ TEST_F(ReplayTest, RefusesABrokenRecordingWithItsCause) {
 }
 
 TEST_F(ReplayTest, GivesAScoreForEveryTrialEvenPastTheSpacesEnd) {
-  const auto result = Replay({.space = File(kCache), .strategy = "exhaustive", .trials = 6});
+  const auto result = Replay({.spaces = {File(kCache)}, .strategy = "exhaustive", .trials = 6});
   EXPECT_THAT(Unwrap(result).fraction_of_best, ElementsAre(0.25, 0.25, 1, 1, 1, 1));
 }
 
 TEST_F(ReplayTest, NoiseIsJudgedOnTheWinnersTrueTime) {
-  const ReplayOptions options{.space = File(kCache), .trials = 4, .seeds = 200, .noise = 1};
+  const ReplayOptions options{.spaces = {File(kCache)}, .trials = 4, .seeds = 200, .noise = 1};
   const double score = Unwrap(Replay(options)).fraction_of_best.back();
   EXPECT_LT(score, 1);
   EXPECT_GT(score, 0.9);
@@ -94,10 +94,11 @@ TEST_F(ReplayTest, NoiseIsJudgedOnTheWinnersTrueTime) {
 TEST_F(ReplayTest, RefusesBadOptions) {
   const fs::path space = File(kCache);
   const auto refusal = [](const ReplayOptions& o) { return MessageOf(Replay(o).status()); };
-  EXPECT_THAT(refusal({.space = space, .trials = 0}), HasSubstr("trials must be from 1"));
-  EXPECT_THAT(refusal({.space = space, .noise = -1}), HasSubstr("noise must be"));
-  EXPECT_THAT(refusal({.space = space, .strategy = "best"}), HasSubstr("unknown strategy"));
-  EXPECT_THAT(refusal({.space = space, .estimate = "problem_size[1]"}), HasSubstr("out of range"));
+  EXPECT_THAT(refusal({.spaces = {space}, .trials = 0}), HasSubstr("trials must be from 1"));
+  EXPECT_THAT(refusal({.spaces = {space}, .noise = -1}), HasSubstr("noise must be"));
+  EXPECT_THAT(refusal({.spaces = {space}, .strategy = "best"}), HasSubstr("unknown strategy"));
+  EXPECT_THAT(refusal({.spaces = {space}, .estimate = "problem_size[1]"}),
+              HasSubstr("out of range"));
 }
 
 fs::path Matmul(const std::string& shape) {
@@ -107,10 +108,10 @@ fs::path Matmul(const std::string& shape) {
 TEST_F(ReplayTest, TheSameSeedGivesTheSameReplay) {
   REQUIRE_SHARED_DATA();
   ReplayOptions options{
-      .space = Matmul("1024x4096x4096"), .trials = 25, .seeds = 3, .noise = 0.03, .pending = 4};
+      .spaces = {Matmul("1024x4096x4096")}, .trials = 25, .seeds = 3, .noise = 0.03, .pending = 4};
   const ReplayResult first = Unwrap(Replay(options));
-  EXPECT_EQ(first.configurations, 6816);
-  EXPECT_DOUBLE_EQ(first.best_time_us, 49.216);
+  EXPECT_EQ(first.cases[0].configurations, 6816);
+  EXPECT_DOUBLE_EQ(first.cases[0].best_time_us, 49.216);
   options.threads = 2;
   EXPECT_EQ(Unwrap(Replay(options)).fraction_of_best, first.fraction_of_best);
   options.first_seed = 3;
@@ -119,7 +120,7 @@ TEST_F(ReplayTest, TheSameSeedGivesTheSameReplay) {
 
 TEST_F(ReplayTest, SearchedHistoryHelpsOnARecordedKernel) {
   REQUIRE_SHARED_DATA();
-  ReplayOptions options{.space = Matmul("1024x4096x4096"), .trials = 8, .seeds = 3};
+  ReplayOptions options{.spaces = {Matmul("1024x4096x4096")}, .trials = 8, .seeds = 3};
   const double cold = Unwrap(Replay(options)).fraction_of_best.back();
   options.history = {Matmul("4096x4096x4096"), Matmul("512x14336x4096")};
   options.history_trials = 60;

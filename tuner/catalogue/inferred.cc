@@ -5,7 +5,7 @@
 
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "search/models/history.h"
+#include "search/models/cases.h"
 #include "search/shapes/inference.h"
 #include "tuner/catalogue/answer.h"
 

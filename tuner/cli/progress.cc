@@ -105,6 +105,7 @@ std::string Progress::LiveLine() const {
     most += std::max(search->most_trials(), search->ledger().spent());
     for (const auto& [outcome, count] : search->ledger().outcomes()) outcomes[outcome] += count;
   }
+  if (budget_.has_total_trials()) most = std::clamp<int64_t>(budget_.total_trials(), done, most);
   std::vector<std::string> parts = {fmt::format("{}/{} trials", done, most), DescribeBest(*shown_)};
   if (round_ > 0) parts.push_back(fmt::format("confirming, round {}", round_));
   if (seconds_left_) parts.push_back(FormatDuration(*seconds_left_) + " left");

@@ -32,6 +32,8 @@ Stop DescribeStop(StopReason reason, const absl::Status& ending) {
       return {"exhausted", "every configuration has been tried"};
     case StopReason::kConverged:
       return {"converged", "a whole sweep gained nothing"};
+    case StopReason::kSettled:
+      return {"converged", "more trials are unlikely to gain anything"};
     case StopReason::kRegressionOnly:
       return {"regression_only", "this case is for regression alone"};
     case StopReason::kNone:

@@ -47,6 +47,10 @@ void AddSearch(CommandTable& table) {
       ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
   command.add_option("--trials", arguments.trials, "Configurations per case, stored ones included")
       ->check(Number(1));
+  command
+      .add_option("--total-trials", arguments.total_trials,
+                  "The same for all cases together, spent where they gain most")
+      ->check(Number(1));
   command.add_option("--seed", arguments.seed, "Default: the study's, or 0")
       ->check(Number(0, 1e19));
   command
@@ -106,17 +110,43 @@ void AddInspect(CommandTable& table) {
 
 void AddReplay(CommandTable& table) {
   auto [command, arguments] = table.Add(
-      "replay", "Score a strategy on a recorded space; runs nothing",
+      "replay", "Score a strategy on recorded spaces; runs nothing",
       "tuner replay gemm.json.gz --strategy random --trials 200 --seeds 30", ReplayCommand);
-  command.add_option("SPACE", arguments.space, "A Kernel Tuner cache, gzipped or not")->required();
+  command
+      .add_option("SPACE", arguments.spaces,
+                  "Kernel Tuner caches of one kernel, gzipped or not, each a case")
+      ->required();
   command.add_option("--strategy", arguments.strategy, "Default: bayesian")
       ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
-  command.add_option("--trials", arguments.trials, "Configurations per run (default: 100)");
+  command.add_option("--trials", arguments.trials, "Configurations per case (default: 100)");
+  command.add_option("--total-trials", arguments.total_trials, "The same for all cases together");
   command.add_option("--seeds", arguments.seeds, "Runs to average (default: 10)");
   command.add_option("--seed", arguments.first_seed, "The first run's seed (default: 0)")
       ->check(Number(0, 1e19));
   command.add_option("--noise", arguments.noise, "Of each timing: 0.03 is 3% (default: 0)");
-  command.add_option("--pending", arguments.pending, "Trials in flight at once (default: 1)");
+  command.add_option("--pending", arguments.pending,
+                     "Trials in flight at once (default: 1, and one for each build job)");
+  AddRepeatable(command, "--run-time", arguments.run_time, "NAME",
+                "A parameter that needs no build")
+      ->delimiter(',');
+  command.add_option("--build-seconds", arguments.build_seconds,
+                     "What a build takes on the simulated clock (default: 0)");
+  command.add_option("--trial-seconds", arguments.trial_seconds,
+                     "What a timing takes on it (default: 0)");
+  command.add_option("--build-jobs", arguments.build_jobs, "Builds side by side (default: 1)");
+  command.add_flag("--ignore-seconds", arguments.ignore_seconds,
+                   "Choose by trials alone, whatever they take");
+  command.add_flag("--no-warm-start", arguments.cases_apart, "Do not learn from the other cases");
+  command
+      .add_option("--shuffle", arguments.shuffled,
+                  "One more case, with its times dealt out at random")
+      ->allow_extra_args(false)
+      ->type_name("SPACE");
+  command
+      .add_option("--untuned", arguments.untuned,
+                  "A case that gets no trial, and is answered as `best` would")
+      ->allow_extra_args(false)
+      ->type_name("SPACE");
   CLI::Option* history =
       command.add_option("--history", arguments.history, "Stands for an earlier search")
           ->allow_extra_args(false)

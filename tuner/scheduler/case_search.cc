@@ -23,14 +23,14 @@ constexpr double kLeadWorthRetiming = 1.05;
 
 }  // namespace
 
-CaseSearch::CaseSearch(const CasePlan& plan, std::unique_ptr<Strategy> strategy,
-                       const SearchOptions& options, Notify notify)
+CaseSearch::CaseSearch(const CasePlan& plan, StrategyLink link, const SearchOptions& options,
+                       Notify notify)
     : plan_(plan),
       settings_(plan.study().settings),
       options_(options),
       notify_(std::move(notify)),
       ledger_(plan),
-      strategy_(std::move(strategy)) {}
+      link_(link) {}
 
 void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
   stored_verdict_ = std::move(stored_verdict);
@@ -76,9 +76,7 @@ bool CaseSearch::only_checks() const {
 
 void CaseSearch::TellStrategy(const CaseLedger::Entry& entry) {
   if (!entry.point || !entry.first_outcome) return;
-  strategy_.Tell([point = *entry.point, observation = entry.ToObservation()](Strategy& strategy) {
-    strategy.Observe(point, observation);
-  });
+  link_.Observe(*entry.point, entry.ToObservation());
 }
 
 void CaseSearch::QueueFirstMeasurement(Task task) {
@@ -86,7 +84,7 @@ void CaseSearch::QueueFirstMeasurement(Task task) {
   const CaseLedger::Entry* entry = ledger_.Find(task.configuration);
   if (entry == nullptr || !entry->first_outcome) ++unspent_;
   if (const std::optional<Point> point = plan_.space()->Find(task.configuration)) {
-    strategy_.Tell([point = *point](Strategy& strategy) { strategy.MarkPending(point); });
+    link_.MarkPending(*point);
   }
   queue_.push_back(std::move(task));
 }
@@ -135,8 +133,7 @@ Task CaseSearch::WithLimits(Task task, const std::string& device) const {
 
 bool CaseSearch::NeedsComparing(const std::string& device) const {
   // A device that has nothing else to do here is not worth comparing.
-  const bool has_work =
-      !queue_.empty() || (stop_reason_ == StopReason::kNone && !strategy_.stuck());
+  const bool has_work = !queue_.empty() || (stop_reason_ == StopReason::kNone && !link_.stuck());
   return phase_ == Phase::kSearch && has_work && !ledger_.speeds().Knows(device) &&
          !being_tested_.contains(device);
 }
@@ -287,13 +284,15 @@ StopReason CaseSearch::RuleThatStops() const {
       TimeOf(leader->standing) <= budget.target_time_us()) {
     return StopReason::kTarget;
   }
-  if (std::cmp_greater_equal(begun(), budget.trials())) return StopReason::kTrials;
+  if (total_is_spent_ || std::cmp_greater_equal(begun(), budget.trials()))
+    return StopReason::kTrials;
   if (budget.has_trials_without_gain() &&
       std::cmp_greater_equal(ledger_.trials_since_gain(), budget.trials_without_gain())) {
     return StopReason::kNoGain;
   }
   if (time_is_up_) return StopReason::kSeconds;
-  if (!strategy_.stuck() || !open_.empty()) return StopReason::kNone;
+  if (link_.settled()) return StopReason::kSettled;
+  if (!link_.stuck() || !open_.empty()) return StopReason::kNone;
   return options_.strategy == "coordinate" ? StopReason::kConverged : StopReason::kExhausted;
 }
 
@@ -305,13 +304,14 @@ int CaseSearch::most_trials() const {
 }
 
 bool CaseSearch::WantsProposal() const {
-  return searching() && !strategy_.proposing() && !strategy_.stuck() &&
+  return searching() && !link_.proposing() && !link_.stuck() &&
          RuleThatStops() == StopReason::kNone;
 }
 
-void CaseSearch::EndProposal(const std::optional<Proposal>& proposal) {
-  strategy_.End(proposal.has_value());
-  if (proposal) {
+void CaseSearch::EndProposal(const Decision& decision) {
+  link_.End(decision);
+  if (const auto& proposal = decision.proposal;
+      proposal && proposal->case_index == link_.case_index()) {
     Task task{.configuration = plan_.space()->ConfigurationAt(proposal->point), .proposed = true};
     if (proposal->step) {
       task.step = {.keep_below_us = proposal->step->keep_below_us};
@@ -322,6 +322,22 @@ void CaseSearch::EndProposal(const std::optional<Proposal>& proposal) {
     QueueFirstMeasurement(std::move(task));
   }
   Advance();
+}
+
+void CaseSearch::NoteCost(const Task& task, const v1::JobResult& result) {
+  // What was built ahead has told its cost.
+  if (task.purpose != v1::PURPOSE_SEARCH || task.built_ahead) return;
+  TrialCost cost;
+  for (const v1::StepResult& step : result.steps()) {
+    if (step.name() == "build" && result.build_cached()) continue;
+    const bool builds = step.name() == "build" || step.name() == "prepare";
+    (builds ? cost.build_seconds : cost.device_seconds) += step.seconds();
+  }
+  if (const auto point = plan_.space()->Find(task.configuration)) link_.NoteCost(*point, cost);
+}
+
+void CaseSearch::SpendLastTrial() {
+  if (!std::exchange(total_is_spent_, true)) Advance();
 }
 
 void CaseSearch::StopProposing() {
@@ -390,8 +406,10 @@ void CaseSearch::Advance() {
     stop_reason_ = RuleThatStops();
     if (has_enough()) {
       std::erase_if(queue_, [this](const Task& task) {
-        if (task.proposed) unspent_ -= static_cast<int>(open_.erase(task.configuration.Identity()));
-        return task.proposed;
+        if (!task.proposed) return false;
+        unspent_ -= static_cast<int>(open_.erase(task.configuration.Identity()));
+        link_.Observe(*plan_.space()->Find(task.configuration), {Observation::Kind::kUnknown});
+        return true;
       });
       stop_reason_ = RuleThatStops();
     }
@@ -406,7 +424,7 @@ void CaseSearch::Advance() {
       return;
     }
     const bool awaits_winners = only_checks() && !winners_to_check_;
-    if (running_ > 0 || !queue_.empty() || strategy_.proposing() || awaits_winners) return;
+    if (running_ > 0 || !queue_.empty() || link_.proposing() || awaits_winners) return;
     if (StoredVerdictHolds()) {
       verdict_ = stored_verdict_;
       phase_ = Phase::kDone;

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "search/confirmation/confirmation.h"
-#include "tuner/scheduler/async_strategy.h"
 #include "tuner/scheduler/case_ledger.h"
+#include "tuner/scheduler/strategy_link.h"
 #include "tuner/scheduler/task.h"
 
 namespace tuner {
@@ -25,6 +25,7 @@ enum class StopReason {
   kNoGain,
   kExhausted,
   kConverged,
+  kSettled,
   kRegressionOnly,
 };
 
@@ -35,6 +36,8 @@ struct SearchOptions {
   bool keep_no_slower = false;
   // Learn from the study's other cases, devices and revisions.
   bool warm_start = true;
+  // A case may stop before its budget is spent, once more trials are unlikely to gain anything.
+  bool may_settle = false;
   // Stored trials that ended so are run again, past the build cache.
   std::set<v1::Outcome> retry;
   // PURPOSE_RECHECK or PURPOSE_CONFIRM searches nothing, and only confirms `entrants` anew.
@@ -61,8 +64,7 @@ class CaseSearch {
     bool baseline_failed = false;
   };
 
-  CaseSearch(const CasePlan& plan, std::unique_ptr<Strategy> strategy, const SearchOptions& options,
-             Notify notify);
+  CaseSearch(const CasePlan& plan, StrategyLink link, const SearchOptions& options, Notify notify);
 
   // Call Recall with each stored trial of the key, oldest first, and then Start.
   void Recall(const v1::Trial& trial) { ledger_.Add(trial); }
@@ -87,11 +89,15 @@ class CaseSearch {
   // Takes a record that voids a configuration's timings, and measures that again.
   void MeasureAgain(const v1::Trial& voiding);
 
-  // When there is no task but this is true, run BeginProposal's result and pass it to EndProposal.
+  // When there is no task but this is true, the Proposer may find one.
   bool WantsProposal() const;
-  AsyncStrategy::ProposalJob BeginProposal() { return strategy_.Begin(); }
-  void EndProposal(const std::optional<Proposal>& proposal);
-  AsyncStrategy& strategy() { return strategy_; }
+  void EndProposal(const Decision& decision);
+  StrategyLink& link() { return link_; }
+  const StrategyLink& link() const { return link_; }
+  // Tells the strategy what a job took, before Complete or TakeBack.
+  void NoteCost(const Task& task, const v1::JobResult& result);
+  // The trials that all cases share have been begun.
+  void SpendLastTrial();
 
   // First no new configuration is tried, and then the confirmation is cut to the least.
   void StopProposing();
@@ -144,9 +150,10 @@ class CaseSearch {
   const SearchOptions& options_;
   Notify notify_;
   CaseLedger ledger_;
-  AsyncStrategy strategy_;
+  StrategyLink link_;
   Phase phase_ = Phase::kSearch;
   StopReason stop_reason_ = StopReason::kNone;
+  bool total_is_spent_ = false;
   bool time_is_up_ = false;
   bool hurried_ = false;
   bool baseline_failed_ = false;

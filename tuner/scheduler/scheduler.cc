@@ -8,7 +8,10 @@
 #include "common/records/outcome.h"
 #include "common/values/wire.h"
 #include "tuner/scheduler/device_watch.h"
+#include "tuner/scheduler/proposer.h"
 #include "tuner/scheduler/recorder.h"
+#include "tuner/scheduler/taken_devices.h"
+#include "tuner/scheduler/time_budget.h"
 #include "tuner/scheduler/warm_start.h"
 #include "tuner/study/settings.h"
 
@@ -18,10 +21,6 @@ namespace {
 using Seconds = EventLoop::Seconds;
 
 constexpr Seconds kTickInterval(0.2);
-// The search proper keeps this share of `budget.seconds`, however long confirming will take.
-constexpr double kLeastShareOfSearch = 0.4;
-// What a job costs beyond its steps.
-constexpr double kJobOverheadSeconds = 0.02;
 // Configurations that are chosen before any result are guesses. With less room than this they would
 // save little time.
 constexpr uint32_t kLeastRoomToBuildAhead = 4;
@@ -30,8 +29,9 @@ constexpr int kProbeAttempts = 3;
 // All cases on one device model. Models are tuned side by side and never compared.
 struct Target {
   Recorder recorder;
+  std::unique_ptr<Proposer> proposer;
   std::deque<CaseSearch> cases;
-  std::optional<WarmStart> warm_start;
+  std::set<const Fleet::Device*> devices;
   // By a configuration's identity, the runner that last built it.
   std::map<std::string, const RunnerClient*> built_on;
   enum { kProbeWanted, kProbeRunning, kProbed } probe = kProbeWanted;
@@ -41,12 +41,15 @@ struct Target {
   bool Any(bool (CaseSearch::*holds)() const) const {
     return std::ranges::any_of(cases, [&](const CaseSearch& one) { return (one.*holds)(); });
   }
-};
 
-struct RecentTiming {
-  Seconds ended;
-  CaseSearch* search;
-  v1::Trial trial;
+  // One job of an accelerator is the one that measures.
+  int BuildJobs() const {
+    uint32_t jobs = 0;
+    for (const Fleet::Device* device : devices) {
+      if (device->usable) jobs += device->room - (device->description.kind() == "cpu" ? 0 : 1);
+    }
+    return std::max(static_cast<int>(jobs), 1);
+  }
 };
 
 std::string DeviceNameOf(const Fleet::Device& device) {
@@ -65,6 +68,24 @@ absl::Status EditsDoNotRun(const Study& study, const v1::JobResult& result) {
       "check"));
 }
 
+absl::StatusOr<std::unique_ptr<Proposer>> MakeProposer(const std::deque<CasePlan>& plans,
+                                                       const SearchOptions& options) {
+  std::vector<WorkloadCase> cases;
+  cases.reserve(plans.size());
+  for (const CasePlan& plan : plans) {
+    cases.push_back({plan.space(), plan.study_case().weight, plan.baseline()});
+  }
+  const double tolerance = plans.front().study().settings.confirmation().tolerance();
+  ASSIGN_OR_RETURN(auto strategy,
+                   MakeStrategy(cases, {.name = options.strategy,
+                                        .seed = options.seed,
+                                        .keep_no_slower = options.keep_no_slower,
+                                        .estimate = plans.front().estimate(),
+                                        .cases_apart = !options.warm_start,
+                                        .least_gain = options.may_settle ? tolerance : 0}));
+  return std::make_unique<Proposer>(std::move(strategy), cases.size(), options.budget);
+}
+
 class Scheduler : public Fleet::Listener {
  public:
   Scheduler(EventLoop& loop, Planner& planner, const Runners& runners, const StoreClient& store,
@@ -75,6 +96,7 @@ class Scheduler : public Fleet::Listener {
         options_(options),
         observer_(observer),
         loop_(loop),
+        budget_(options.budget),
         fleet_(loop_, runners, study_, *this, Seconds(options.wait_seconds)) {}
 
   SearchSummary Run() {
@@ -94,11 +116,14 @@ class Scheduler : public Fleet::Listener {
   }
 
   absl::Status OnDevice(const Fleet::Device& device) override {
-    taken_.erase(&device);
+    taken_.Release(device);
     const auto known = targets_.find(device.description.model());
     if (known == targets_.end()) return AddTarget(device);
     const std::string& toolchain = known->second.recorder.search().toolchain();
-    if (device.toolchain == toolchain) return absl::OkStatus();
+    if (device.toolchain == toolchain) {
+      known->second.devices.insert(&device);
+      return absl::OkStatus();
+    }
     return Error(absl::StatusCode::kFailedPrecondition,
                  "runner {} is left out: its toolchain is '{}', and this search's is '{}'",
                  device.runner->name(), device.toolchain, toolchain);
@@ -112,18 +137,8 @@ class Scheduler : public Fleet::Listener {
 
   void OnDeviceTaken(const Fleet::Device& device) override {
     const Target& target = targets_.at(device.description.model());
-    taken_.insert(&device);
-    std::set<std::pair<const CaseSearch*, std::string>> voided;
-    for (const auto& [ended, search, trial] : std::exchange(recent_timings_[&device], {})) {
-      if (ended < device.free_at ||
-          !voided.emplace(search, FromWire(trial.configuration()).Identity()).second)
-        continue;
-      const v1::Trial voiding = Recorder::VoidingOf(
-          trial, "someone else used the device, so the earlier timings are void");
-      if (const absl::Status stored = target.recorder.Store(voiding, {}, false); !stored.ok())
-        return OnFailure(stored);
-      search->MeasureAgain(voiding);
-    }
+    if (const absl::Status status = taken_.Take(device, target.recorder); !status.ok())
+      OnFailure(status);
   }
 
   void OnChange() override {
@@ -148,55 +163,9 @@ class Scheduler : public Fleet::Listener {
 
   void Tick() {
     if (finished_) return;
-    observer_.OnTick(SecondsLeft());
+    observer_.OnTick(budget_.SecondsLeft(loop_.Now().count(), fleet_.usable_devices()));
     if (options_.budget.has_seconds()) OnChange();
     loop_.After(kTickInterval, [this] { Tick(); });
-  }
-
-  // Cases confirm side by side, each on one device.
-  double ConfirmationSecondsLeft() const {
-    double sum = 0;
-    double longest = 0;
-    ForEachCase([&](const CaseSearch& search) {
-      sum += search.ConfirmationSecondsLeft();
-      longest = std::max(longest, search.ConfirmationSecondsLeft());
-    });
-    return std::max(longest, sum / std::max<size_t>(fleet_.usable_devices(), 1));
-  }
-
-  std::optional<double> SecondsLeft() const {
-    if (first_trial_at_ == std::nullopt || (trials_this_run_ < 2 && Any(&CaseSearch::searching)))
-      return std::nullopt;
-    double trials_left = 0;
-    ForEachCase([&](const CaseSearch& search) {
-      if (search.searching())
-        trials_left += std::max(0, search.most_trials() - search.ledger().spent());
-    });
-    const double each =
-        (loop_.Now() - *first_trial_at_).count() / std::max(trials_this_run_ - 1, 1);
-    const double confirming = ConfirmationSecondsLeft();
-    const double by_trials = trials_left * each + confirming;
-    if (!options_.budget.has_seconds()) return by_trials;
-    return std::clamp(options_.budget.seconds() - loop_.Now().count(), confirming, by_trials);
-  }
-
-  // Leaves the time that the confirmations will take.
-  void KeepToTheBudget() {
-    if (!options_.budget.has_seconds()) return;
-    const double whole = options_.budget.seconds();
-    const double now = loop_.Now().count();
-    const bool stops =
-        now >= std::max(kLeastShareOfSearch * whole, whole - ConfirmationSecondsLeft());
-    for (auto& [model, target] : targets_) {
-      for (CaseSearch& search : target.cases) {
-        if (stops) search.StopProposing();
-        if (now >= whole) search.Hurry();
-      }
-    }
-  }
-
-  void ForEachCase(const std::function<void(const CaseSearch&)>& visit) const {
-    for (const auto& [model, target] : targets_) std::ranges::for_each(target.cases, visit);
   }
 
   bool Any(bool (CaseSearch::*holds)() const) const {
@@ -221,54 +190,55 @@ class Scheduler : public Fleet::Listener {
     ASSIGN_OR_RETURN(Recorder recorder,
                      Recorder::Begin(store_, study_, device, search, options_.command_line));
     if (options_.round_limits) recorder.HoldTo(*options_.round_limits);
+    ASSIGN_OR_RETURN(auto proposer, MakeProposer(*plans, options_));
     Target& target =
-        targets_.emplace(device.description.model(), Target{std::move(recorder)}).first->second;
+        targets_
+            .emplace(device.description.model(), Target{std::move(recorder), std::move(proposer)})
+            .first->second;
+    target.devices.insert(&device);
+    budget_.AddModel();
     const v1::Study& settings = study_.settings;
     if (study_.edits.originals().empty() || !HasCheckStep(settings) || settings.skip_edit_probe()) {
       target.probe = Target::kProbed;
     }
     if (options_.purpose != v1::PURPOSE_SEARCH) return AddEntrants(target, *plans);
-    for (const CasePlan& plan : *plans) RETURN_IF_ERROR(AddCase(target, plan));
+    for (size_t c = 0; c < plans->size(); ++c) RETURN_IF_ERROR(AddCase(target, (*plans)[c], c));
+    target.proposer->KeepToTheBudget(target.cases);
     const bool learns = options_.warm_start && options_.strategy == "bayesian";
     return learns ? StartWarm(target) : absl::OkStatus();
   }
 
   absl::Status AddEntrants(Target& target, const std::deque<CasePlan>& plans) {
     const auto& entrants = options_.entrants.at(target.recorder.search().device_model());
-    for (const CasePlan& plan : plans) {
-      const auto of_case = entrants.find(plan.study_case().values.Identity());
+    for (size_t c = 0; c < plans.size(); ++c) {
+      const auto of_case = entrants.find(plans[c].study_case().values.Identity());
       if (of_case == entrants.end()) continue;
-      RETURN_IF_ERROR(AddCase(target, plan));
+      RETURN_IF_ERROR(AddCase(target, plans[c], c));
       target.cases.back().CheckWinners(of_case->second);
     }
     return absl::OkStatus();
   }
 
   absl::Status StartWarm(Target& target) {
+    if (!target.Any(&CaseSearch::WantsProposal)) return absl::OkStatus();
     std::vector<v1::Key> keys;
     keys.reserve(target.cases.size());
     for (const CaseSearch& search : target.cases) {
       keys.push_back(target.recorder.KeyOf(search.plan().study_case().values));
     }
-    ASSIGN_OR_RETURN(target.warm_start, WarmStart::Begin(store_, keys));
-    for (size_t i = 0; i < keys.size(); ++i) {
-      RETURN_IF_ERROR(target.warm_start->Subscribe(i, target.cases[i]));
-    }
+    ASSIGN_OR_RETURN(StrategyLink::Update teach, ReadWarmStart(store_, keys));
+    target.proposer->Tell(std::move(teach));
     return absl::OkStatus();
   }
 
-  absl::Status AddCase(Target& target, const CasePlan& plan) {
+  absl::Status AddCase(Target& target, const CasePlan& plan, size_t case_index) {
     const auto notify = [this, &plan](const std::string& text) {
       OnNotice(study_.cases.size() > 1 ? plan.study_case().Label() + ": " + text : text);
     };
     if (const auto warning = plan.BaselineWarning()) notify(*warning);
-    const StrategyOptions strategy_options{.name = options_.strategy,
-                                           .seed = options_.seed,
-                                           .baseline = plan.baseline(),
-                                           .keep_no_slower = options_.keep_no_slower,
-                                           .estimate = plan.estimate()};
-    ASSIGN_OR_RETURN(auto strategy, MakeStrategy(plan.space(), strategy_options));
-    CaseSearch& search = target.cases.emplace_back(plan, std::move(strategy), options_, notify);
+    CaseSearch& search =
+        target.cases.emplace_back(plan, target.proposer->LinkTo(case_index), options_, notify);
+    budget_.AddCase(search);
     v1::ListTrialsRequest request;
     *request.mutable_key() = target.recorder.KeyOf(plan.study_case().values);
     RETURN_IF_ERROR(store_.ForEachTrial(request, [&](const auto& trial) {
@@ -282,9 +252,10 @@ class Scheduler : public Fleet::Listener {
   }
 
   absl::Status Dispatch() {
-    KeepToTheBudget();
+    budget_.Enforce(loop_.Now().count(), fleet_.usable_devices());
     bool all_done = !targets_.empty();
     for (auto& [model, target] : targets_) {
+      target.proposer->KeepToTheBudget(target.cases);
       PassWinnersToRegressionCases(target);
       for (CaseSearch& search : target.cases) {
         CallOffProposals(search);
@@ -300,12 +271,10 @@ class Scheduler : public Fleet::Listener {
       }
     }
     if (all_done) Finish();
-    // Each proposal in progress will occupy one of the idle devices.
-    std::map<const Target*, int> proposals_to_spare = proposals_;
     std::vector<Fleet::Device*> idle = fleet_.IdleDevices();
     for (size_t i = 0; i < idle.size(); ++i) {
       Target& target = targets_.at(idle[i]->description.model());
-      RETURN_IF_ERROR(Occupy(std::span(idle).subspan(i), target, proposals_to_spare[&target]));
+      RETURN_IF_ERROR(Occupy(std::span(idle).subspan(i), target));
     }
     time_.Switch(CurrentActivity(), loop_.Now().count());
     return absl::OkStatus();
@@ -322,7 +291,8 @@ class Scheduler : public Fleet::Listener {
     using enum TimeAccount::Activity;
     if (targets_.empty()) return kStartUp;
     if (search_jobs_ > 0) return kTrials;
-    if (std::ranges::any_of(proposals_, [](const auto& one) { return one.second > 0; }))
+    if (std::ranges::any_of(targets_,
+                            [](const auto& one) { return one.second.proposer->proposing(); }))
       return kThinking;
     return Any(&CaseSearch::confirming) ? kConfirming : kTrials;
   }
@@ -339,7 +309,7 @@ class Scheduler : public Fleet::Listener {
   }
 
   // Finds work for the first of the idle devices.
-  absl::Status Occupy(std::span<Fleet::Device*> idle, Target& target, int& proposals_to_spare) {
+  absl::Status Occupy(std::span<Fleet::Device*> idle, Target& target) {
     Fleet::Device& device = *idle.front();
     if (const auto test = watch_.NextTest(DeviceNameOf(device))) {
       return Launch(device, target, *test->first, test->second);
@@ -357,18 +327,13 @@ class Scheduler : public Fleet::Listener {
       }
     }
     if (held_back && !MayBuildAhead(device, target)) return absl::OkStatus();
-    CaseSearch* furthest_behind = nullptr;
     for (CaseSearch& search : target.cases) {
       if (const auto task = held_back ? search.NextBuildAhead() : std::nullopt) {
         ++target.builds_ahead;
         return Launch(device, target, search, *task);
       }
-      if (search.WantsProposal() &&
-          (furthest_behind == nullptr || search.begun() < furthest_behind->begun())) {
-        furthest_behind = &search;
-      }
     }
-    if (proposals_to_spare-- <= 0 && furthest_behind != nullptr) Propose(target, *furthest_behind);
+    Propose(target);
     return absl::OkStatus();
   }
 
@@ -381,15 +346,17 @@ class Scheduler : public Fleet::Listener {
            target.builds_ahead + 1 < device.room * fleet_.usable_devices();
   }
 
-  void Propose(const Target& target, CaseSearch& search) {
-    ++proposals_[&target];
-    loop_.InBackground([this, &target, &search, proposal_job = search.BeginProposal()] {
-      return [this, &target, &search, proposal = proposal_job()] {
-        --proposals_[&target];
-        search.EndProposal(proposal);
-        const std::optional<std::string> error = search.plan().space()->LateError();
-        if (error && !std::exchange(warned_of_late_error_, true)) {
-          OnNotice("points where an expression fails count as illegal: " + *error);
+  void Propose(Target& target) {
+    Proposer::Job job = target.proposer->Begin(target.cases, target.BuildJobs());
+    if (!job) return;
+    loop_.InBackground([this, &target, job = std::move(job)] {
+      return [this, &target, decision = job()] {
+        target.proposer->End(target.cases, decision);
+        for (const CaseSearch& search : target.cases) {
+          const std::optional<std::string> error = search.plan().space()->LateError();
+          if (error && !std::exchange(warned_of_late_error_, true)) {
+            OnNotice("points where an expression fails count as illegal: " + *error);
+          }
         }
         OnChange();
       };
@@ -432,6 +399,8 @@ class Scheduler : public Fleet::Listener {
                      study_.settings.has_build()) {
                    target.built_on[task.configuration.Identity()] = device.runner;
                  }
+                 if (report && JudgesConfiguration(report->result.outcome()))
+                   search.NoteCost(task, report->result);
                  if (!report || task.build_only) return search.TakeBack(wanted);
                  const absl::Status status =
                      Complete(device, target, search, wanted, task, *report);
@@ -447,7 +416,8 @@ class Scheduler : public Fleet::Listener {
     v1::Trial trial = target.recorder.TrialOf(search.plan(), task, device, report);
     RETURN_IF_ERROR(RequireOneMethod(search, trial));
     target.recorder.Learn(search.plan(), trial);
-    NoteTrial(device, search, trial, report.result);
+    budget_.NoteTrial(search, trial, report.result, loop_.Now().count());
+    taken_.NoteTrial(device, search, trial, loop_.Now());
     const CaseSearch::Consequence consequence = search.Complete(wanted, trial);
     // To the case these are first measurements and rounds, but they spend no search's budget.
     if (options_.purpose != v1::PURPOSE_SEARCH && task.purpose != v1::PURPOSE_REFERENCE) {
@@ -455,11 +425,10 @@ class Scheduler : public Fleet::Listener {
     }
     RETURN_IF_ERROR(target.recorder.Store(trial, report, consequence.set_aside));
     observer_.OnTrial(search, trial);
-    observer_.OnTick(SecondsLeft());
-    if (target.warm_start) target.warm_start->Publish(search, task.configuration);
+    observer_.OnTick(budget_.SecondsLeft(loop_.Now().count(), fleet_.usable_devices()));
     if (broken) fleet_.RestDevice(device, ExplainFailure(report.result));
     // It was on its way when the device was found taken.
-    if (taken_.contains(&device)) OnDeviceTaken(device);
+    if (taken_.IsTaken(device)) OnDeviceTaken(device);
     if (!consequence.baseline_failed) return absl::OkStatus();
     if (std::ranges::all_of(target.cases, &CaseSearch::baseline_failed))
       return BaselineFailed(search.plan(), report.result);
@@ -478,24 +447,6 @@ class Scheduler : public Fleet::Listener {
     return study_.file.Locate(BadInput(
         "this case was timed by {} and now by {}; times from different methods cannot be compared",
         earlier, trial.timing_method()));
-  }
-
-  void NoteTrial(const Fleet::Device& device, CaseSearch& search, const v1::Trial& trial,
-                 const v1::JobResult& result) {
-    if (!first_trial_at_) first_trial_at_ = loop_.Now();
-    trials_this_run_ += trial.purpose() == v1::PURPOSE_SEARCH;
-    if (!IsUsableTime(trial.time_us())) return;
-    double seconds = kJobOverheadSeconds;
-    for (const v1::StepResult& step : result.steps()) {
-      const bool is_cached_later =
-          step.name() == "build" || (step.name() == "prepare" && study_.settings.has_worker());
-      if (!is_cached_later) seconds += step.seconds();
-    }
-    search.NoteRunSeconds(seconds);
-    if (device.description.kind() == "cpu" || trial.purpose() == v1::PURPOSE_REFERENCE) return;
-    std::deque<RecentTiming>& recent = recent_timings_[&device];
-    recent.push_back({loop_.Now(), &search, trial});
-    while (recent.front().ended < device.free_at) recent.pop_front();
   }
 
   absl::Status BaselineFailed(const CasePlan& plan, const v1::JobResult& result) const {
@@ -547,24 +498,20 @@ class Scheduler : public Fleet::Listener {
   const SearchOptions& options_;
   SearchObserver& observer_;
   EventLoop& loop_;
+  TimeBudget budget_;
   Fleet fleet_;
   // By device model.
   std::map<std::string, Target> targets_;
-  std::map<const Target*, int> proposals_;
   DeviceWatch watch_;
   absl::Status ending_;
   bool finished_ = false;
   std::map<const CaseSearch*, std::stop_source> stop_proposals_;
   // The cases whose confirmation has begun with a look at the devices.
   std::set<const CaseSearch*> looked_for_;
-  // Since the device was last seen free, oldest first.
-  std::map<const Fleet::Device*, std::deque<RecentTiming>> recent_timings_;
-  std::set<const Fleet::Device*> taken_;
+  TakenDevices taken_;
   TimeAccount time_;
   // Jobs in flight outside a confirmation.
   int search_jobs_ = 0;
-  int trials_this_run_ = 0;
-  std::optional<Seconds> first_trial_at_;
   bool warned_of_late_error_ = false;
 };
 

@@ -1,119 +1,107 @@
 #include "tuner/scheduler/warm_start.h"
 
 #include <algorithm>
-#include <limits>
+#include <map>
 #include <set>
 #include <tuple>
 
 #include "common/records/standing.h"
 #include "common/values/wire.h"
-#include "search/models/history.h"
+#include "search/models/cases.h"
+#include "tuner/scheduler/case_ledger.h"
 
 namespace tuner {
 namespace {
 
-// So that a study of a thousand cases does not teach each of them everything.
-constexpr size_t kMostFeeds = 24;
+// So that a study of a thousand stored cases does not teach everything: the nearest searches for
+// all running cases together, and the least for each.
+constexpr size_t kNearestInAll = 24;
+constexpr size_t kLeastNearest = 2;
 
-bool SameRevision(const v1::Key& a, const v1::Key& b) {
-  return a.revision() == b.revision() && a.toolchain() == b.toolchain();
-}
+struct StoredSearch {
+  v1::Key key;
+  int64_t updated_unix_us = 0;
+  Source source;
+  std::vector<std::pair<Values, Observation>> results;
+};
 
-}  // namespace
-
-absl::StatusOr<WarmStart> WarmStart::Begin(const StoreClient& store,
-                                           const std::vector<v1::Key>& running) {
-  WarmStart warm(store);
+// Those that are not running.
+absl::StatusOr<std::vector<StoredSearch>> ListOthers(const StoreClient& store,
+                                                     const std::vector<v1::Key>& running) {
   std::set<std::string> running_cases;
-  for (const v1::Key& key : running) {
-    warm.feeds_.push_back({key, FromWire(key.case_values()), std::numeric_limits<int64_t>::max()});
-    running_cases.insert(warm.feeds_.back().case_values.Identity());
-  }
+  for (const v1::Key& key : running) running_cases.insert(FromWire(key.case_values()).Identity());
   const v1::Key& ours = running.front();
+  std::map<std::string, int> devices = {{ours.device_model(), 0}};
+  std::map<std::pair<std::string, std::string>, int> revisions = {
+      {{ours.revision(), ours.toolchain()}, 0}};
   ASSIGN_OR_RETURN(const std::vector<v1::KeySummary> stored, store.ListKeys(ours.study()));
+  std::vector<StoredSearch> others;
   for (const v1::KeySummary& summary : stored) {
     const v1::Key& key = summary.key();
-    const Values values = FromWire(key.case_values());
-    if (!SameRevision(key, ours) || key.device_model() != ours.device_model() ||
-        !running_cases.contains(values.Identity())) {
-      warm.feeds_.push_back({key, values, summary.updated_unix_us()});
+    const Source source{
+        .id = std::to_string(others.size()),
+        .case_values = FromWire(key.case_values()),
+        .device = devices.emplace(key.device_model(), devices.size()).first->second,
+        .revision = revisions.try_emplace({key.revision(), key.toolchain()}, revisions.size())
+                        .first->second};
+    if (source.device != 0 || source.revision != 0 ||
+        !running_cases.contains(source.case_values.Identity())) {
+      others.push_back({key, summary.updated_unix_us(), source});
     }
   }
-  return warm;
+  return others;
 }
 
-std::vector<size_t> WarmStart::NearestFeeds(size_t index) const {
-  std::vector<std::tuple<double, int64_t, size_t>> ranked;
-  for (size_t other = 0; other < feeds_.size(); ++other) {
-    if (other == index) continue;
-    const double distance = CaseRemoteness(feeds_[index].case_values, feeds_[other].case_values);
-    ranked.emplace_back(distance, -feeds_[other].updated_unix_us, other);
+std::set<size_t> NearestOf(const std::vector<StoredSearch>& others,
+                           const std::vector<v1::Key>& running) {
+  std::set<size_t> nearest;
+  const size_t each =
+      std::min(std::max(kNearestInAll / running.size(), kLeastNearest), others.size());
+  for (const v1::Key& key : running) {
+    const Values values = FromWire(key.case_values());
+    std::vector<std::tuple<double, int64_t, size_t>> ranked;
+    ranked.reserve(others.size());
+    for (const StoredSearch& other : others) {
+      ranked.emplace_back(CaseRemoteness(values, other.source.case_values), -other.updated_unix_us,
+                          ranked.size());
+    }
+    std::ranges::sort(ranked);
+    for (size_t i = 0; i < each; ++i) nearest.insert(std::get<size_t>(ranked[i]));
   }
-  std::ranges::sort(ranked);
-  std::vector<size_t> nearest(std::min(ranked.size(), kMostFeeds));
-  for (size_t i = 0; i < nearest.size(); ++i) nearest[i] = std::get<size_t>(ranked[i]);
   return nearest;
 }
 
-Source WarmStart::SourceOf(size_t feed) const {
-  const v1::Key& key = feeds_[feed].key;
-  const v1::Key& ours = feeds_.front().key;
-  return {.id = std::to_string(feed),
-          .case_values = feeds_[feed].case_values,
-          .same_device = key.device_model() == ours.device_model(),
-          .same_revision = SameRevision(key, ours)};
-}
-
-absl::Status WarmStart::Load(Feed& feed) const {
-  if (feed.stored != nullptr) return absl::OkStatus();
+absl::Status ReadResults(const StoreClient& store, StoredSearch& search) {
   std::map<std::string, CaseLedger::Entry> entries;
   v1::ListTrialsRequest request;
-  *request.mutable_key() = feed.key;
-  RETURN_IF_ERROR(store_->ForEachTrial(request, [&](const v1::Trial& trial) {
+  *request.mutable_key() = search.key;
+  RETURN_IF_ERROR(store.ForEachTrial(request, [&](const v1::Trial& trial) {
     if (!AffectsStanding(trial)) return;
     CaseLedger::Entry& entry = entries[FromWire(trial.configuration()).Identity()];
     AddToStanding(trial, entry.standing);
     if (trial.outcome() == v1::OUTCOME_TOO_SLOW) entry.lower_bound_us = trial.time_us();
   }));
-  std::vector<Result> results;
-  results.reserve(entries.size());
   for (const auto& [identity, entry] : entries) {
-    results.push_back({FromWire(entry.standing.configuration()), entry.ToObservation()});
+    search.results.emplace_back(FromWire(entry.standing.configuration()), entry.ToObservation());
   }
-  feed.stored = std::make_shared<const std::vector<Result>>(std::move(results));
   return absl::OkStatus();
 }
 
-absl::Status WarmStart::Subscribe(size_t index, CaseSearch& search) {
-  feed_of_search_[&search] = index;
-  if (!search.searching() || search.plan().study_case().regression_only) return absl::OkStatus();
-  for (const size_t nearby : NearestFeeds(index)) {
-    Feed& feed = feeds_[nearby];
-    RETURN_IF_ERROR(Load(feed));
-    feed.listeners.push_back(&search);
-    search.strategy().Tell([source = SourceOf(nearby), results = feed.stored](Strategy& strategy) {
-      for (const Result& result : *results) {
-        strategy.Learn(source, result.configuration, result.observation);
+}  // namespace
+
+absl::StatusOr<StrategyLink::Update> ReadWarmStart(const StoreClient& store,
+                                                   const std::vector<v1::Key>& running) {
+  ASSIGN_OR_RETURN(std::vector<StoredSearch> others, ListOthers(store, running));
+  for (const size_t place : NearestOf(others, running)) {
+    RETURN_IF_ERROR(ReadResults(store, others[place]));
+  }
+  return [searches = std::move(others)](Strategy& strategy) {
+    for (const StoredSearch& search : searches) {
+      for (const auto& [configuration, observation] : search.results) {
+        strategy.Learn(search.source, configuration, observation);
       }
-    });
-  }
-  return absl::OkStatus();
-}
-
-void WarmStart::Publish(const CaseSearch& search, const Values& configuration) {
-  const CaseLedger::Entry* entry = search.ledger().Find(configuration);
-  if (entry == nullptr || entry->standing.outcome() == v1::OUTCOME_UNSPECIFIED) return;
-  const size_t feed = feed_of_search_.at(&search);
-  const Observation observation = entry->ToObservation();
-  const bool built =
-      search.plan().shares_builds() && observation.kind != Observation::Kind::kFailed;
-  const AsyncStrategy::Update update = [=, source = SourceOf(feed)](Strategy& strategy) {
-    strategy.Learn(source, configuration, observation);
-    if (built) strategy.NoteBuilt(configuration);
+    }
   };
-  for (CaseSearch* listener : feeds_[feed].listeners) {
-    if (listener->searching()) listener->strategy().Tell(update);
-  }
 }
 
 }  // namespace tuner

@@ -114,7 +114,6 @@ void CasePlan::ChooseBuildNames() {
                         std::ranges::any_of(study_->edits.Names(), [&](const std::string& name) {
                           return rests_on(name, case_names);
                         });
-  shares_builds_ = study_->settings.has_build() && !per_case;
   std::vector<std::string> hidden = per_case ? std::vector<std::string>() : case_names;
   for (const Parameter& parameter : space_->parameters()) {
     if (parameter.run_time) hidden.push_back(parameter.name);

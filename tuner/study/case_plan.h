@@ -45,8 +45,6 @@ class CasePlan {
   const std::shared_ptr<const Space>& space() const { return space_; }
   const std::optional<Values>& baseline() const { return baseline_; }
   const std::optional<Estimate>& estimate() const { return estimate_; }
-  // Whether there is a build, and it serves the other cases too.
-  bool shares_builds() const { return shares_builds_; }
 
   absl::Status RequireLegalConfiguration() const;
   // A warning if the baseline is outside the space.
@@ -74,7 +72,6 @@ class CasePlan {
   std::shared_ptr<const Space> space_;
   std::optional<Values> baseline_;
   std::optional<Estimate> estimate_;
-  bool shares_builds_ = false;
   // The values that the build sees.
   std::set<std::string> build_names_;
 };

@@ -25,7 +25,7 @@ constexpr uint64_t kMaxProfileBytes = 256 << 20;
 constexpr size_t kMaxNameBytes = 128;
 
 // Keeps the first rule that is broken.
-class Rules {
+class SettingRules {
  public:
   void Require(bool holds, const std::string& field, std::string_view cause) {
     if (!holds) Add(BadInput("{}", cause), field);
@@ -70,7 +70,7 @@ void DefaultTimeout(auto& step) {
   if (!step.has_timeout_seconds()) step.set_timeout_seconds(kDefaultTimeoutSeconds);
 }
 
-void CheckNames(const v1::Study& study, Rules& rules) {
+void CheckNames(const v1::Study& study, SettingRules& rules) {
   rules.Require(!study.name().empty(), "name", "a study needs a name");
   const bool is_plain = RE2::FullMatch(study.name(), R"([\w[:^ascii:]][\w[:^ascii:].-]*)");
   rules.Require(is_plain && study.name().size() <= kMaxNameBytes, "name",
@@ -93,7 +93,7 @@ void CheckNames(const v1::Study& study, Rules& rules) {
   }
 }
 
-void CheckCheck(const v1::Study& study, Rules& rules) {
+void CheckCheck(const v1::Study& study, SettingRules& rules) {
   const v1::Check& check = study.check();
   const bool has_command = HasCheckStep(study);
   const bool checks = has_command || !check.pass_pattern().empty() || !check.fail_pattern().empty();
@@ -107,7 +107,7 @@ void CheckCheck(const v1::Study& study, Rules& rules) {
   rules.Pattern(check.fail_pattern(), "check.fail_pattern");
 }
 
-void CheckLimits(const v1::Study& study, Rules& rules) {
+void CheckLimits(const v1::Study& study, SettingRules& rules) {
   const auto has_own = [](const v1::Case& one) { return !one.baseline().empty(); };
   const bool has_baseline = study.parameters().empty() || !study.baseline().empty() ||
                             (!study.cases().empty() && study.cases_file().empty() &&
@@ -128,7 +128,7 @@ void CheckLimits(const v1::Study& study, Rules& rules) {
   }
 }
 
-void CheckTiming(const v1::Study& study, Rules& rules) {
+void CheckTiming(const v1::Study& study, SettingRules& rules) {
   const auto check = [&](const v1::Measure& step, const std::string& field) {
     rules.Command(step, field, study.has_worker());
     const absl::Status status = step.has_reader() ? CheckReader(step.reader()) : absl::OkStatus();
@@ -149,7 +149,7 @@ void CheckTiming(const v1::Study& study, Rules& rules) {
                 "reads just what `measure` does; give it other kernels or another path");
 }
 
-void CheckCommands(const v1::Study& study, Rules& rules) {
+void CheckCommands(const v1::Study& study, SettingRules& rules) {
   rules.ShellText(study.setup(), "setup");
   if (study.has_toolchain()) rules.Command(study.toolchain(), "toolchain");
   if (study.has_build()) rules.Command(study.build(), "build");
@@ -176,8 +176,10 @@ void CheckCommands(const v1::Study& study, Rules& rules) {
   }
 }
 
-void CheckSearch(const v1::Study& study, Rules& rules) {
+void CheckSearch(const v1::Study& study, SettingRules& rules) {
   const v1::Budget& budget = study.budget();
+  rules.Require(!budget.has_total_trials() || budget.total_trials() > 0, "budget.total_trials",
+                "must be at least 1");
   rules.Require(budget.trials() > 0, "budget.trials", "must be at least 1");
   if (budget.has_seconds()) rules.Seconds(budget.seconds(), "budget.seconds");
   rules.Require(!budget.has_target_time_us() || IsUsableTime(budget.target_time_us()),
@@ -226,7 +228,8 @@ v1::Study WithDefaults(v1::Study study) {
 
   v1::Study defaults;
   defaults.set_source_dir(".");
-  defaults.mutable_budget()->set_trials(100);
+  defaults.mutable_budget()->set_trials(
+      study.budget().has_total_trials() ? study.budget().total_trials() : 100);
   defaults.mutable_search()->set_strategy(StrategyOptions().name);
   defaults.mutable_search()->set_drift_every_trials(25);
   defaults.mutable_too_slow()->set_factor(5);
@@ -259,7 +262,7 @@ std::string TimingMethodOf(const v1::Measure& measure) {
 }
 
 absl::Status CheckSettings(const v1::Study& study) {
-  Rules rules;
+  SettingRules rules;
   CheckNames(study, rules);
   CheckCommands(study, rules);
   CheckSearch(study, rules);

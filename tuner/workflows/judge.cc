@@ -103,6 +103,7 @@ class RoundJudge {
                          .wait_seconds = duel.wait_seconds,
                          .command_line = context_.command_line};
     search.budget.set_trials(*options_.tune);
+    search.budget.clear_total_trials();
     Planner planner(study, study.cases);
     const SearchSummary summary = RunSearch(*EventLoop::Create(), planner, runners, store_, search,
                                             *context_.observe(search.budget));

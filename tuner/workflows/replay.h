@@ -1,7 +1,8 @@
-// Scores a strategy on a recorded space, where a trial is a look-up.
+// Scores a strategy on recorded spaces, where a trial is a look-up.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,19 +12,33 @@
 namespace tuner {
 
 struct ReplayOptions {
-  // A Kernel Tuner cache.
-  fs::path space;
+  // Kernel Tuner caches of one kernel. Each is a case of the workload, with the weight 1.
+  std::vector<fs::path> spaces;
+  // More cases, whose results are dealt out at random, so that they mislead. They are not scored.
+  std::vector<fs::path> shuffled;
+  // Cases that get no trial, and are answered from the others as `tuner best` would.
+  std::vector<fs::path> untuned;
   // Recordings that stand for earlier searches. Their `problem_size` is their case.
   std::vector<fs::path> history;
   std::string strategy = "bayesian";
-  int trials = 100;
+  // As in a study's budget.
+  std::optional<int> trials;
+  std::optional<int> total_trials;
+  bool cases_apart = false;
   // Runs, with the seeds from `first_seed` on.
   int seeds = 10;
   uint64_t first_seed = 0;
   // The deviation of a timing's logarithm: 0.03 is 3%.
   double noise = 0;
-  // Trials in flight at once. They finish in a random order.
-  int pending = 1;
+  // Trials in flight at once. By default 1, and where builds take time one more for each build job.
+  std::optional<int> pending;
+  // The simulated clock, and the parameters that need no build.
+  double build_seconds = 0;
+  double trial_seconds = 0;
+  int build_jobs = 1;
+  std::vector<std::string> run_time;
+  // The strategy does not see the clock.
+  bool ignore_seconds = false;
   // As the fields of a study's `estimate`. The formula may read `problem_size`, a list.
   std::string estimate;
   std::string estimate_constants;
@@ -36,18 +51,30 @@ struct ReplayOptions {
   int threads = 1;
 };
 
+// All figures are means over the seeds.
 struct ReplayResult {
-  // After each trial, the space's best time over the true time of the configuration that would win,
-  // as the mean over seeds; 0 for a seed with nothing timed yet. Always `trials` long.
+  struct Case {
+    fs::path space;
+    size_t configurations = 0;
+    double best_time_us = 0;
+    // At the end.
+    double fraction_of_best = 0;
+    double trials = 0;
+  };
+
+  // After each trial of the budget, the mean over `cases` of the best time over the true time of
+  // the configuration that would win; 0 for a case with nothing timed yet.
   std::vector<double> fraction_of_best;
-  // The mean for one seed, without reading files or searching for the history.
+  // The simulated clock after each trial.
+  std::vector<double> seconds;
+  std::vector<Case> cases;
+  std::vector<Case> untuned;
+  double builds = 0;
+  // Without reading files or searching for the history.
   double cpu_seconds_per_run = 0;
-  size_t configurations = 0;
-  double best_time_us = 0;
 };
 
-// Drives the strategy as `tuner search` does. With noise, each new leader is timed again and the
-// winner is the best of three finalists over five rounds. Errors are kInvalidArgument.
+// Errors are kInvalidArgument.
 absl::StatusOr<ReplayResult> Replay(const ReplayOptions& options);
 
 }  // namespace tuner

@@ -70,6 +70,7 @@ struct SearchRequest {
   std::string file;
   std::optional<std::string> strategy;
   std::optional<uint32_t> trials;
+  std::optional<uint32_t> total_trials;
   std::optional<uint64_t> seed;
   std::optional<double> seconds;
   std::optional<double> target_time_us;

@@ -1,0 +1,60 @@
+#include "search/models/describer.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tuner {
+namespace {
+
+// The medians of the priors: for the belief, and for what a configuration does unlike all others.
+constexpr double kBeliefWeight = 2;
+constexpr double kBeliefEffect = 4;
+constexpr double kQuirk = 0.02;
+// Whole numbers up to this are exact as floats.
+constexpr size_t kIdentities = size_t{1} << 24;
+constexpr size_t kDrawsForLowest = 1000;
+// A point that was not drawn may lie below the lowest.
+constexpr double kHighestBelief = 1.5;
+
+}  // namespace
+
+Describer::Describer(const Space& space, const std::optional<Estimate>& estimate)
+    : encoder_(space.parameters()), features_(encoder_.features()) {
+  features_.push_back({.categorical = true, .effect = kQuirk});
+  if (!estimate) return;
+  estimate_.emplace(*estimate);
+  features_.push_back({.weight = kBeliefWeight, .effect = kBeliefEffect});
+}
+
+void Describer::AddMember(const Space& space, const Values& case_values) {
+  members_.push_back({&space});
+  if (estimate_) estimate_->AddMember(space, case_values);
+}
+
+void Describer::FitEstimate(std::span<const EstimateModel::Timing> timings) {
+  if (!estimate_ || estimate_->constants().empty()) return;
+  estimate_->Fit(timings);
+  for (Member& member : members_) member.lowest.reset();
+}
+
+double Describer::BeliefIn(size_t member, const Point& point) {
+  std::optional<double>& lowest = members_[member].lowest;
+  if (!lowest) {
+    lowest = INFINITY;
+    Random random(0);
+    for (const Point& drawn : members_[member].space->SampleMany(kDrawsForLowest, random)) {
+      lowest = std::min(*lowest, estimate_->LogAt(member, drawn).value_or(INFINITY));
+    }
+  }
+  const std::optional<double> log = estimate_->LogAt(member, point);
+  return log ? std::min(std::exp(*lowest - *log), kHighestBelief) : 0;
+}
+
+void Describer::Append(size_t member, const Point& point, Description& description) {
+  encoder_.Append(point, description.rows);
+  description.rows.push_back(static_cast<float>(PointHash()(point) % kIdentities));
+  description.beliefs.push_back(estimate_ ? static_cast<float>(BeliefIn(member, point)) : 0);
+  if (estimate_) description.rows.push_back(description.beliefs.back() - 0.5F);
+}
+
+}  // namespace tuner

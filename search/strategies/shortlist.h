@@ -1,0 +1,39 @@
+// The most promising points of one case, kept between looks at it.
+#pragma once
+
+#include <vector>
+
+#include "search/models/workload_model.h"
+#include "search/strategies/costs.h"
+
+namespace tuner {
+
+class Shortlist {
+ public:
+  struct Option {
+    Point point;
+    size_t build = 0;
+    // As Forecast::Gains.
+    float gain = 0;
+  };
+
+  // The more cases there are, the less each may look at and keep.
+  explicit Shortlist(size_t cases);
+
+  // Scores the points that it holds and some new ones: all or a sample of the space after each fit
+  // of the model, the leaders and their neighbours, and those that need no build.
+  void Look(size_t case_index, WorkloadModel& model, const Costs& costs,
+            std::span<const Point> coming, Random& random);
+
+  // As of the last look, highest gain first. Empty only if no point was left.
+  const std::vector<Option>& options() const { return options_; }
+
+ private:
+  size_t most_scanned_;
+  size_t most_kept_;
+  std::vector<Option> options_;
+  size_t generation_ = 0;
+  size_t builds_seen_ = 0;
+};
+
+}  // namespace tuner
