@@ -75,6 +75,15 @@ std::optional<Point> NearestLegal(const Space& space, const Point& point,
   return nearest;
 }
 
+std::optional<Point> LegalPointNear(const Space& space, const Values& configuration) {
+  Point wanted;
+  for (const Parameter& parameter : space.parameters()) {
+    const Value* value = configuration.Find(parameter.name);
+    wanted.push_back(value != nullptr ? ClosestIndex(parameter, *value).value_or(0) : 0);
+  }
+  return NearestLegal(space, wanted);
+}
+
 std::vector<Point> Neighbours(const Space& space, const Point& point) {
   constexpr int64_t kShortList = 16;
   std::vector<Point> neighbours;

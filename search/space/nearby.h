@@ -19,6 +19,9 @@ std::optional<uint32_t> ClosestIndex(const Parameter& parameter, const Value& va
 std::optional<Point> NearestLegal(const Space& space, const Point& point,
                                   std::optional<size_t> fixed = std::nullopt);
 
+// The same for values that need not be in the space. A missing one counts as the first.
+std::optional<Point> LegalPointNear(const Space& space, const Values& configuration);
+
 // The legal points that differ in one parameter. Of a long list of values, those 1, 2, 4... away.
 std::vector<Point> Neighbours(const Space& space, const Point& point);
 

@@ -112,12 +112,7 @@ class Coordinate : public CaseStrategy {
 
   std::optional<Point> Start() {
     if (const std::optional<Values> baseline = std::exchange(baseline_, std::nullopt)) {
-      Point wanted;
-      for (const Parameter& parameter : space().parameters()) {
-        const Value* value = baseline->Find(parameter.name);
-        wanted.push_back(value != nullptr ? ClosestIndex(parameter, *value).value_or(0) : 0);
-      }
-      if (auto nearest = NearestLegal(space(), wanted)) return nearest;
+      if (auto nearest = LegalPointNear(space(), *baseline)) return nearest;
     }
     // A draw that is taken already serves too, so that a resumed search starts where it did before.
     if (++draws_ <= ledger().entries().size()) return space().Sample(random());

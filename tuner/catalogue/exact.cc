@@ -112,11 +112,41 @@ absl::StatusOr<Answer> AnswerAmongKeys(const Catalogue& catalogue, const Catalog
       catalogue.current.study().name());
 }
 
+// The newest import that has no time, unless it is illegal or has failed since.
+absl::StatusOr<std::optional<Answer>> StartingPointOf(const Catalogue& catalogue,
+                                                      const Catalogue::Case& tuned) {
+  const v1::Key& key = tuned.keys.back();
+  if (key.revision() != kImportRevision) return std::nullopt;
+  v1::Leaders untimed;
+  std::set<std::string> ruled_out;
+  for (const v1::Key& each : tuned.keys) {
+    RETURN_IF_ERROR(catalogue.store->ForEachStanding(each, [&](const v1::Standing& standing) {
+      if (standing.outcome() != v1::OUTCOME_OK || standing.failed_check()) {
+        ruled_out.insert(FromWire(standing.configuration()).Identity());
+      } else if (&each == &key && standing.timings().empty()) {
+        *untimed.add_standings() = standing;
+      }
+    }));
+  }
+  RETURN_IF_ERROR(RuleOutIllegal(catalogue, tuned.values, untimed, ruled_out).status());
+  const v1::Standing* newest = nullptr;
+  for (const v1::Standing& standing : untimed.standings()) {
+    if (ruled_out.contains(FromWire(standing.configuration()).Identity())) continue;
+    if (newest == nullptr || standing.outcome_unix_us() > newest->outcome_unix_us())
+      newest = &standing;
+  }
+  if (newest == nullptr) return std::nullopt;
+  return Answer{{FromWire(newest->configuration())}, key, !catalogue.IsCurrent(key)};
+}
+
 }  // namespace
 
 absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::Case& tuned,
                                    size_t top) {
-  return AnswerAmongKeys(catalogue, tuned, top, /*across_devices=*/true);
+  absl::StatusOr<Answer> timed = AnswerAmongKeys(catalogue, tuned, top, /*across_devices=*/true);
+  if (!absl::IsNotFound(timed.status())) return timed;
+  ASSIGN_OR_RETURN(const std::optional<Answer> untimed, StartingPointOf(catalogue, tuned));
+  return untimed ? *untimed : timed;
 }
 
 absl::StatusOr<v1::Key> AnsweringKey(const Catalogue& catalogue, const Catalogue::Case& tuned) {

@@ -56,7 +56,8 @@ void AddExport(CommandTable& table) {
                 "tuner export matmul --output matmul_tuned.h", ExportCommand);
   AddStudyName(command, arguments.study);
   command
-      .add_option("-o,--output", arguments.output, "Written whole or not at all (default: stdout)")
+      .add_option("-o,--output", arguments.output,
+                  "Written whole or not at all; for vllm and sglang, a folder (default: stdout)")
       ->type_name("FILE");
   command.add_option("--format", arguments.format, "Default: by the output's extension")
       ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case));
@@ -71,6 +72,10 @@ void AddExport(CommandTable& table) {
       ->type_name("FILE")
       ->excludes(size);
   command.add_option("--namespace", arguments.name_space, "For C++ (default: <study>_tuned)");
+  command
+      .add_option("--set", arguments.given_pairs,
+                  "For vllm and sglang: values that the study lacks, such as \"E=8 N=14336\"")
+      ->type_name("PAIRS");
   command.add_flag("--allow-stale", arguments.allow_stale,
                    "Also results of other revisions and toolchains");
   command.add_flag("--allow-unverified", arguments.allow_unverified,

@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include "common/text/text.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
@@ -15,9 +17,11 @@ absl::Status ExportCommand(const CommonArguments& common, const ExportRequest& a
     PrintJson({{"written", request.output},
                {"format", summary.format},
                {"cases", summary.cases},
-               {"configurations", summary.configurations}});
+               {"configurations", summary.configurations},
+               {"files", summary.files}});
   } else {
-    fmt::print("wrote {} for {}\n", Printable(request.output), Counted(summary.cases, "case"));
+    fmt::print("wrote {} for {}\n", Printable(absl::StrJoin(summary.files, " and ")),
+               Counted(summary.cases, "case"));
   }
   return absl::OkStatus();
 }

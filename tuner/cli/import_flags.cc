@@ -11,7 +11,7 @@ void AddImportCommand(CommandTable& table) {
   command
       .add_option(
           "FILE", options.file,
-          "A Kernel Tuner cache, T4, or a CSV or Markdown table with a time column; gzipped or not")
+          "A Kernel Tuner cache, T4, a fused-MoE file, or a CSV or Markdown table; gzipped or not")
       ->required();
   command.add_option("--name", options.study, "The study, new or existing")
       ->type_name("NAME")

@@ -23,7 +23,7 @@ bool BaselineWon(const v1::Verdict& verdict) {
 
 std::vector<Row> DescribeChoice(const Choice& choice) {
   std::vector<Row> rows = {
-      {"time", fmt::format("{}, {}{}", FormatTime(choice.time_us),
+      {"time", fmt::format("{}, {}{}", choice.time_us > 0 ? FormatTime(choice.time_us) : "unknown",
                            choice.verdict ? "confirmed" : "not confirmed",
                            choice.verified ? "" : ", UNVERIFIED: never checked")}};
   if (!choice.verdict) return rows;

@@ -151,7 +151,7 @@ absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRe
       tuned == nullptr ? NotFound("it was deleted meanwhile") : ExactAnswer(catalogue, *tuned);
   if (!answer.ok() && !absl::IsNotFound(answer.status())) return answer.status();
   // Null if a search has written a new key since the trials were read.
-  if (answer.ok()) one.answered = FindKey(one, answer->key);
+  if (answer.ok() && answer->choice.time_us > 0) one.answered = FindKey(one, answer->key);
   const bool has_answer = one.answered != nullptr;
   if (!has_answer) {
     one.answered = &*std::ranges::max_element(one.keys, {}, [&](const KeyRecord& key) {

@@ -70,6 +70,12 @@ void CaseSearch::Start(std::optional<v1::Verdict> stored_verdict) {
   Advance();
 }
 
+void CaseSearch::StartWith(const Values& configuration) {
+  if (!WantsProposal() || ledger_.Find(configuration) != nullptr) return;
+  QueueFirstMeasurement({.configuration = configuration, .proposed = true});
+  Advance();
+}
+
 bool CaseSearch::only_checks() const {
   return plan_.study_case().regression_only || options_.purpose != v1::PURPOSE_SEARCH;
 }

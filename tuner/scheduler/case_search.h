@@ -69,6 +69,9 @@ class CaseSearch {
   // Call Recall with each stored trial of the key, oldest first, and then Start.
   void Recall(const v1::Trial& trial) { ledger_.Add(trial); }
   void Start(std::optional<v1::Verdict> stored_verdict);
+  // After Start: measures a legal configuration before any proposal, if it is new and the search
+  // goes on.
+  void StartWith(const Values& configuration);
 
   // Work for an idle device, named by DeviceName. Each task that is given out must come back
   // through Complete.

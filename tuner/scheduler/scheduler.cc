@@ -10,6 +10,7 @@
 #include "tuner/scheduler/device_watch.h"
 #include "tuner/scheduler/proposer.h"
 #include "tuner/scheduler/recorder.h"
+#include "tuner/scheduler/starting_points.h"
 #include "tuner/scheduler/taken_devices.h"
 #include "tuner/scheduler/time_budget.h"
 #include "tuner/scheduler/warm_start.h"
@@ -204,6 +205,7 @@ class Scheduler : public Fleet::Listener {
     if (options_.purpose != v1::PURPOSE_SEARCH) return AddEntrants(target, *plans);
     for (size_t c = 0; c < plans->size(); ++c) RETURN_IF_ERROR(AddCase(target, (*plans)[c], c));
     target.proposer->KeepToTheBudget(target.cases);
+    if (options_.warm_start) RETURN_IF_ERROR(AddStartingPoints(target));
     const bool learns = options_.warm_start && options_.strategy == "bayesian";
     return learns ? StartWarm(target) : absl::OkStatus();
   }
@@ -215,6 +217,21 @@ class Scheduler : public Fleet::Listener {
       if (of_case == entrants.end()) continue;
       RETURN_IF_ERROR(AddCase(target, plans[c], c));
       target.cases.back().CheckWinners(of_case->second);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddStartingPoints(Target& target) {
+    ASSIGN_OR_RETURN(StartingPoints imported,
+                     StartingPoints::Find(store_, study_.settings.name(),
+                                          target.recorder.search().device_model()));
+    for (CaseSearch& search : target.cases) {
+      ASSIGN_OR_RETURN(const std::vector<Values> configurations,
+                       imported.For(*search.plan().space(), search.plan().baseline()));
+      for (const Values& configuration : configurations) {
+        search.StartWith(configuration);
+        target.proposer->KeepToTheBudget(target.cases);
+      }
     }
     return absl::OkStatus();
   }

@@ -53,6 +53,8 @@ struct ExportRequest {
   std::string inferred_cases_file;
   std::optional<size_t> size;
   std::string name_space;
+  // For an engine's files: `name=value` pairs that every row gets.
+  std::string given_pairs;
   bool allow_stale = false;
   bool allow_unverified = false;
 };
@@ -61,6 +63,8 @@ struct ExportSummary {
   std::string text;
   size_t cases = 0;
   size_t configurations = 0;
+  // Those that were written.
+  std::vector<std::string> files;
 };
 std::vector<std::string> ExportFormats();
 absl::StatusOr<ExportSummary> Export(const Context& context, const ExportRequest& request);

@@ -2,7 +2,9 @@
 #include <absl/strings/str_join.h>
 #include <algorithm>
 #include "common/text/text.h"
+#include "common/values/pairs.h"
 #include "tuner/formats/export/code.h"
+#include "tuner/formats/export/moe_files.h"
 #include "tuner/formats/export/t4.h"
 #include "tuner/study/cases_file.h"
 #include "tuner/workflows/answers.h"
@@ -35,8 +37,10 @@ absl::StatusOr<std::string> WriteTrials(const Catalogue& catalogue, const Export
     v1::ListTrialsRequest request;
     *request.mutable_key() = row.key;
     request.set_with_samples(true);
-    RETURN_IF_ERROR(catalogue.store->ForEachTrial(
-        request, [&](const auto& trial) { trials.push_back(trial); }));
+    RETURN_IF_ERROR(catalogue.store->ForEachTrial(request, [&](const auto& trial) {
+      // T4 has no form for a success without a time.
+      if (trial.outcome() != v1::OUTCOME_OK || trial.time_us() > 0) trials.push_back(trial);
+    }));
   }
   return WriteT4(catalogue.current, trials);
 }
@@ -49,14 +53,49 @@ absl::StatusOr<std::string> Write(const std::string& format, const Catalogue& ca
   return format == "json" ? WriteJson(table) : WriteCsv(table);
 }
 
+absl::StatusOr<ExportSummary> ExportForEngine(const Context& context, const ExportRequest& request,
+                                              const ExportTable& table) {
+  const absl::StatusOr<Values> given = ParsePairs(ValidUtf8(request.given_pairs));
+  RETURN_IF_ERROR(WithContext(given.status(), "--set"));
+  const Engine engine = request.format == "vllm" ? Engine::kVllm : Engine::kSglang;
+  ASSIGN_OR_RETURN(const MoeFiles files, WriteMoeFiles(table, engine, *given));
+  std::ranges::for_each(table.notices, context.notify);
+  std::ranges::for_each(files.notices, context.notify);
+  const auto& [first_name, first_text] = *files.texts.begin();
+  ExportSummary summary{request.format, first_text, files.cases, table.configurations.size()};
+  if (request.output.empty()) {
+    if (files.texts.size() > 1) {
+      return BadInput("the cases make {} files; give a folder with --output", files.texts.size());
+    }
+    context.notify("the engine looks for this as " + first_name);
+    return summary;
+  }
+  if (request.output.ends_with(".json")) {
+    return BadInput("--output must be a folder, since the engine looks for the name {}",
+                    first_name);
+  }
+  for (const auto& [name, text] : files.texts) {
+    const fs::path path = fs::path(request.output) / name;
+    RETURN_IF_ERROR(MakeFolders(path.parent_path()));
+    RETURN_IF_ERROR(WriteFileAtomically(path, text));
+    summary.files.push_back(path);
+  }
+  return summary;
+}
+
 }  // namespace
 
-std::vector<std::string> ExportFormats() { return {"cpp", "python", "json", "csv", "t4"}; }
+std::vector<std::string> ExportFormats() {
+  return {"cpp", "python", "json", "csv", "t4", "vllm", "sglang"};
+}
 
 absl::StatusOr<ExportSummary> Export(const Context& context, const ExportRequest& request) {
   ASSIGN_OR_RETURN(const std::string format, ChooseFormat(request));
+  const bool for_engine = format == "vllm" || format == "sglang";
+  if (!for_engine && !request.given_pairs.empty()) return BadInput("--set is for vllm and sglang");
   const fs::path folder = fs::path(request.output).parent_path();
-  if (std::error_code ignored; !folder.empty() && !fs::is_directory(folder, ignored)) {
+  if (std::error_code ignored;
+      !for_engine && !folder.empty() && !fs::is_directory(folder, ignored)) {
     return BadInput("--output: there is no folder {}", folder.native());
   }
   Catalogue::Query query{ValidUtf8(request.study), ValidUtf8(request.device_model)};
@@ -72,10 +111,14 @@ absl::StatusOr<ExportSummary> Export(const Context& context, const ExportRequest
   ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kRead));
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(*store, query));
   ASSIGN_OR_RETURN(const ExportTable table, MakeExportTable(catalogue, options));
+  if (for_engine) return ExportForEngine(context, request, table);
   ASSIGN_OR_RETURN(const std::string text, Write(format, catalogue, table, request.name_space));
   std::ranges::for_each(table.notices, context.notify);
-  if (!request.output.empty()) RETURN_IF_ERROR(WriteFileAtomically(request.output, text));
-  return ExportSummary{format, text, table.rows.size(), table.configurations.size()};
+  ExportSummary summary{format, text, table.rows.size(), table.configurations.size()};
+  if (request.output.empty()) return summary;
+  RETURN_IF_ERROR(WriteFileAtomically(request.output, text));
+  summary.files = {request.output};
+  return summary;
 }
 
 }  // namespace tuner

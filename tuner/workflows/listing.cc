@@ -35,7 +35,7 @@ class TrialFilter {
     return on_case && values.Includes(values_) &&
            (outcomes_.empty() || outcomes_.contains(trial.outcome())) &&
            (purposes_.empty() || purposes_.contains(trial.purpose())) &&
-           (!options_.fastest || trial.outcome() == v1::OUTCOME_OK) &&
+           (!options_.fastest || (trial.outcome() == v1::OUTCOME_OK && trial.time_us() > 0)) &&
            (options_.device_model.empty() || options_.device_model == trial.key().device_model()) &&
            trial.key().revision().starts_with(options_.revision) &&
            options_.label.value_or(trial.label()) == trial.label();

@@ -13,6 +13,7 @@
 #include "search/space/parameters.h"
 #include "tuner/formats/import/fit.h"
 #include "tuner/formats/import/json_results.h"
+#include "tuner/formats/import/moe_results.h"
 #include "tuner/formats/import/stored.h"
 #include "tuner/formats/import/table_results.h"
 #include "tuner/study/revision.h"
@@ -51,6 +52,9 @@ absl::StatusOr<ResultsFile> ReadResults(const ImportOptions& options, const Know
   if (!StartsAsJson(*text)) return ReadTableResults(*text, unit_us, options, known);
   absl::StatusOr<ResultsFile> file = ReadJsonResults(*std::move(text), unit_us);
   RETURN_IF_ERROR(WithContext(file.status(), options.file));
+  if (file->format == kMoeFormat) {
+    RETURN_IF_ERROR(WithContext(CompleteMoeResults(*file, options, known), options.file));
+  }
   return file;
 }
 

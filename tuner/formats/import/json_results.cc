@@ -10,6 +10,7 @@
 #include "common/records/outcome.h"
 #include "common/values/median.h"
 #include "search/space/parameters.h"
+#include "tuner/formats/import/moe_results.h"
 
 namespace tuner {
 namespace {
@@ -368,6 +369,39 @@ class T4Reader {
   std::string device_;
 };
 
+bool IsMoeFile(const Json& file) {
+  return file.is_object() && std::ranges::any_of(file, [](const Json& entry) {
+           return entry.contains("BLOCK_SIZE_M");
+         });
+}
+
+// A configuration for each number of tokens, and no time.
+absl::StatusOr<ResultsFile> MoeResultsOf(std::string_view text, const Json& file) {
+  if (file.size() > kMaxImportResults) {
+    return BadInput("it has more than the limit of {} results", kMaxImportResults);
+  }
+  MemberOrder parameters(text, "{");
+  ResultsFile read{.format = kMoeFormat};
+  for (auto entry = file.begin(); entry != file.end(); ++entry) {
+    if (entry.key() == "triton_version") continue;
+    const std::string place = "the entry " + QuotedNames({entry.key()});
+    int64_t tokens = 0;
+    if (!absl::SimpleAtoi(entry.key(), &tokens) || tokens <= 0) {
+      return BadInput("{} is not named by a number of tokens", place);
+    }
+    if (!entry->contains("BLOCK_SIZE_M")) return BadInput("{} has no 'BLOCK_SIZE_M'", place);
+    const absl::StatusOr<Values> configuration = parameters.Read(*entry);
+    RETURN_IF_ERROR(WithContext(configuration.status(), place));
+    for (const auto& [name, value] : *configuration) {
+      if (!AsNumber(value)) return BadInput("{}: '{}' is not a number", place, name);
+    }
+    read.results.push_back({.case_values = {{"M", tokens}}, .configuration = *configuration});
+    read.results.back().trial.set_outcome(v1::OUTCOME_OK);
+  }
+  std::ranges::sort(read.results, {}, [](const auto& one) { return *one.case_values.Find("M"); });
+  return read;
+}
+
 }  // namespace
 
 absl::StatusOr<KernelTunerCache> ReadKernelTunerCache(std::string text) {
@@ -393,7 +427,9 @@ absl::StatusOr<ResultsFile> ReadJsonResults(std::string text, std::optional<doub
   ASSIGN_OR_RETURN(const Json file, Parse(text));
   if (Member(file, "results").is_array()) return T4Reader(text, file, unit_us).Read();
   if (!file.contains("cache") && !file.contains("tune_params_keys")) {
-    return BadInput("it is neither T4, with a list 'results', nor a Kernel Tuner cache");
+    if (IsMoeFile(file)) return MoeResultsOf(text, file);
+    return BadInput("it is neither T4, with a list 'results', nor a Kernel Tuner cache, nor a {}",
+                    kMoeFormat);
   }
   RETURN_IF_ERROR(ChooseTimeUnit(kMillisecond, unit_us).status());
   if (Member(file, "cache").size() > kMaxImportResults) {

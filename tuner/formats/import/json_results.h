@@ -1,4 +1,4 @@
-// Reads Kernel Tuner's cache files and T4, the Open Autotuning Results Schema.
+// Reads Kernel Tuner's cache files, T4 (the Open Autotuning Results Schema), and fused-MoE files.
 #pragma once
 
 #include <optional>
@@ -25,7 +25,7 @@ absl::StatusOr<KernelTunerCache> ReadKernelTunerCache(std::string text);
 // Whether the text starts as JSON does.
 bool StartsAsJson(std::string_view text);
 
-// Either format, told by content. `unit_us` is what --unit gives.
+// Any of the formats, told by content. `unit_us` is what --unit gives.
 absl::StatusOr<ResultsFile> ReadJsonResults(std::string text, std::optional<double> unit_us);
 
 }  // namespace tuner
