@@ -167,3 +167,13 @@ def test_starting_points_keep_to_the_total_budget(bench):
     bench.search("--total-trials", 4)
     tried = [trial["config"]["block_m"] for trial in bench.trials("--purpose", "search")]
     assert sorted(tried) == [32, 32, 32, 64]
+
+
+def test_starting_points_change_no_answer_that_a_search_gave(bench):
+    study(bench, f"tokens=16 {LAYER}", f"tokens=128 {LAYER}")
+    bench.search()
+    asked = [f"tokens={tokens} {LAYER}" for tokens in (16, 50)]
+    before = [bench.best(one) for one in asked], exported(bench, "vllm")
+    file = bench.write(f"../{NAME}", json.dumps(entries(dict.fromkeys([16, *range(51, 90)], 64))))
+    bench.run("import", file, "--name", "toy", "--device", before[0][0]["device"])
+    assert ([bench.best(one) for one in asked], exported(bench, "vllm")) == before
