@@ -39,6 +39,7 @@ class Answer(Choice):
     device: str
     revision: str
     toolchain: str
+    release: str | None
     neighbours: list[Neighbour]
     top: list[Choice]
 
@@ -90,6 +91,8 @@ def best(
     top: int | None = None,
     exact: bool = False,
     study: Path | None = None,
+    release: str | None = None,
+    latest: bool = False,
     token_file: Path | None = None,
     tls_ca: Path | None = None,
     insecure: bool = False,
@@ -100,6 +103,7 @@ def best(
     `case` is a case's name, or holds the values whose names are options here.
     """
     flags = {"device": device, "top": top, "exact": exact, "study": study}
+    flags.update(release=release, latest=latest)
     access = {"db": db, "db-token-file": token_file, "tls-ca": tls_ca, "insecure": insecure}
     words = [case] if isinstance(case, str) else _pairs(case or {})
     (answer,) = _ask("best", {**flags, **access}, [name, *words, *_pairs(values)])

@@ -6,19 +6,23 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "common/files/hash.h"
 #include "common/records/outcome.h"
+#include "common/records/stamps.h"
 #include "common/records/standing.h"
 #include "store/database/damage.h"
 #include "store/database/keys.h"
 #include "store/database/open.h"
+#include "store/database/record_files.h"
 #include "store/database/records.h"
 
 namespace tuner {
 namespace {
 
 constexpr uint32_t kMostLeaders = 1000;
+constexpr size_t kIdDigitsAfterName = 6;
 
 using Holds = RecordReader::Holds;
 
@@ -28,6 +32,27 @@ absl::Status CheckRecord(const std::string& id, const std::string& study, int64_
     return BadInput("record {} needs a study's name", id);
   }
   return unix_us < 0 ? BadInput("record {} has a negative date", id) : absl::OkStatus();
+}
+
+// Newest first.
+absl::StatusOr<std::vector<v1::Publication>> PublicationsOf(const RecordReader& reader,
+                                                            const std::string& study) {
+  std::vector<v1::Publication> all;
+  RETURN_IF_ERROR(reader.Scan<v1::Publication>(keys::Publications(study), Holds::kRecords,
+                                               [&](v1::Publication publication) {
+                                                 all.push_back(std::move(publication));
+                                                 return true;
+                                               }));
+  return all;
+}
+
+// Changes with every write: the log grows, or a new one begins.
+std::string StateOfLogs(const fs::path& records) {
+  std::string state;
+  std::error_code ignored;
+  for (const auto& [number, log] : RecordFiles::In(records).logs)
+    state += fmt::format("{}:{} ", number, fs::file_size(log, ignored));
+  return state;
 }
 
 // The writes of one append, which reads its own earlier writes.
@@ -51,6 +76,26 @@ class Appender {
     RETURN_IF_ERROR(
         CheckRecord(application.id(), application.study(), application.finished_unix_us()));
     return PutIfNew(keys::Application(application), application.SerializeAsString()).status();
+  }
+
+  absl::Status Add(v1::Publication publication) {
+    const std::string& study = publication.study();
+    RETURN_IF_ERROR(CheckRecord(publication.id(), study, publication.published_unix_us()));
+    if (!publications_.contains(study)) {
+      ASSIGN_OR_RETURN(publications_[study], PublicationsOf(reader_, study));
+    }
+    std::vector<v1::Publication>& known = publications_[study];
+    if (std::ranges::count(known, publication.id(), &v1::Publication::id) > 0)
+      return absl::OkStatus();
+    if (publication.restored_id().empty()) {
+      if (publication.name().empty() || publication.content_hash().empty())
+        return BadInput("release {} needs a name and its content", publication.id());
+      while (std::ranges::count(known, publication.name(), &v1::Publication::name) > 0)
+        *publication.mutable_name() += "+" + publication.id().substr(0, kIdDigitsAfterName);
+    }
+    writes_[keys::Publication(publication)] = publication.SerializeAsString();
+    known.push_back(publication);
+    return CountInStudy(study, 0, publication.published_unix_us());
   }
 
   absl::Status Add(const v1::LoggedTrial& logged) {
@@ -131,6 +176,8 @@ class Appender {
   const RecordReader& reader_;
   // No value is a deletion.
   std::map<std::string, std::optional<std::string>> writes_;
+  // By study, with those of this append.
+  std::map<std::string, std::vector<v1::Publication>> publications_;
 };
 
 bool IsWanted(const v1::Search& search, const v1::ListSearchesRequest& request) {
@@ -151,12 +198,15 @@ absl::StatusOr<v1::LoggedTrial> WithDetails(const RecordReader& reader, const v1
 absl::StatusOr<std::unique_ptr<Database>> Database::Open(const fs::path& path, Access access) {
   const bool writes = access == Access::kWrite;
   ASSIGN_OR_RETURN(DatabaseFolder folder, writes ? ClaimFolder(path) : InspectFolder(path));
+  std::string files_state = StateOfLogs(folder.records);
   ASSIGN_OR_RETURN(std::unique_ptr<rocksdb::DB> db,
                    writes ? OpenRecordsToWrite(folder.records) : OpenRecordsToRead(folder.records));
   if (writes) {
     ASSIGN_OR_RETURN(folder.last_write, OpenLastWrite(path));
   }
-  return std::unique_ptr<Database>(new Database(std::move(folder), std::move(db), access));
+  std::unique_ptr<Database> database(new Database(std::move(folder), std::move(db), access));
+  database->files_state_ = std::move(files_state);
+  return database;
 }
 
 Database::Database(DatabaseFolder folder, std::unique_ptr<rocksdb::DB> db, Access access)
@@ -167,8 +217,54 @@ Database::~Database() {
   if (access_ == Access::kWrite) db_->Flush(rocksdb::FlushOptions()).PermitUncheckedError();
 }
 
+Database::Writes Database::WritesTo(const std::string& study) const {
+  const std::scoped_lock lock(writes_mutex_);
+  const auto found = writes_.find(study);
+  return found == writes_.end() ? Writes() : found->second;
+}
+
+void Database::Count(const std::string& study, uint64_t Writes::* kind) {
+  const std::scoped_lock lock(writes_mutex_);
+  ++(writes_[study].*kind);
+}
+
+bool Database::IsOutdated() const {
+  return access_ == Access::kRead && StateOfLogs(folder_.records) != files_state_;
+}
+
 absl::Status Database::Append(const v1::AppendRequest& request) {
   const std::scoped_lock lock(append_mutex_);
+  return Write(request);
+}
+
+absl::StatusOr<v1::Publication> Database::Publish(v1::Publication publication) {
+  const std::scoped_lock lock(append_mutex_);
+  ASSIGN_OR_RETURN(const auto known,
+                   PublicationsOf(RecordReader(*db_, folder_.records), publication.study()));
+  std::set<std::string> names;
+  for (const v1::Publication& other : known) {
+    if (other.id() == publication.id()) return other;
+    if (other.restored_id().empty()) names.insert(other.name());
+  }
+  if (names.contains(publication.name())) {
+    return BadInput("study '{}' has a release '{}' already, and a name is never used again",
+                    publication.study(), publication.name());
+  }
+  if (publication.restored_id().empty() && publication.name().empty()) {
+    size_t number = names.size() + 1;
+    while (names.contains(fmt::format("r{}", number))) ++number;
+    publication.set_name(fmt::format("r{}", number));
+  }
+  // It must be the newest, though a merge brought records from a clock that runs ahead.
+  publication.set_published_unix_us(
+      std::max(NowUnixUs(), known.empty() ? 0 : known.front().published_unix_us() + 1));
+  v1::AppendRequest request;
+  *request.add_publications() = publication;
+  RETURN_IF_ERROR(Write(request));
+  return publication;
+}
+
+absl::Status Database::Write(const v1::AppendRequest& request) {
   const RecordReader reader(*db_, folder_.records);
   Appender appender(reader);
   for (const v1::Search& search : request.searches()) RETURN_IF_ERROR(appender.Add(search));
@@ -177,8 +273,20 @@ absl::Status Database::Append(const v1::AppendRequest& request) {
   for (const v1::Application& application : request.applications()) {
     RETURN_IF_ERROR(appender.Add(application));
   }
+  for (const v1::Publication& one : request.publications()) RETURN_IF_ERROR(appender.Add(one));
   rocksdb::WriteBatch batch = appender.Batch();
-  return WriteSynced(*db_, folder_, batch);
+  RETURN_IF_ERROR(WriteSynced(*db_, folder_, batch));
+
+  for (const v1::Search& one : request.searches()) Count(one.study().name(), &Writes::decisions);
+  for (const v1::Verdict& one : request.verdicts()) Count(one.key().study(), &Writes::decisions);
+  for (const v1::Publication& one : request.publications()) Count(one.study(), &Writes::decisions);
+  for (const v1::LoggedTrial& one : request.trials()) {
+    // A search goes on for long. Any other trial is soon followed by a question.
+    const bool only_times = one.trial().purpose() == v1::PURPOSE_SEARCH &&
+                            one.trial().outcome() != v1::OUTCOME_WRONG_RESULT;
+    Count(one.trial().key().study(), only_times ? &Writes::timings : &Writes::decisions);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Database::PutBlob(const std::string& hash, const std::string& content) {
@@ -227,9 +335,18 @@ absl::Status Database::ListTrials(const v1::ListTrialsRequest& request,
     ASSIGN_OR_RETURN(v1::LoggedTrial logged, WithDetails(reader, trial));
     return visit(std::move(*logged.mutable_trial()));
   };
-  return request.has_key()
-             ? reader.Scan<v1::Trial>(keys::Trials(request.key()), Holds::kRecords, complete)
-             : reader.Scan<v1::Trial>(keys::TrialsInOrder(request.study()), Holds::kKeys, complete);
+  RecordReader::Course course{.backwards = request.newest_first()};
+  if (!request.after_id().empty()) {
+    const std::string& study = request.has_key() ? request.key().study() : request.study();
+    ASSIGN_OR_RETURN(const auto place, reader.Find(keys::TrialById(study, request.after_id())));
+    if (!place) return NotFound("study '{}' has no trial '{}'", study, request.after_id());
+    ASSIGN_OR_RETURN(const auto last, reader.Get<v1::Trial>(*place));
+    course.past = request.has_key() ? *place : keys::TrialInOrder(last);
+  }
+  return request.has_key() ? reader.Scan<v1::Trial>(keys::Trials(request.key()), Holds::kRecords,
+                                                    complete, course)
+                           : reader.Scan<v1::Trial>(keys::TrialsInOrder(request.study()),
+                                                    Holds::kKeys, complete, course);
 }
 
 absl::StatusOr<v1::LoggedTrial> Database::GetTrial(const v1::GetTrialRequest& request) const {
@@ -310,6 +427,12 @@ absl::Status Database::ListApplications(const std::string& study,
       .Scan<v1::Application>(keys::Applications(study), Holds::kRecords, visit);
 }
 
+absl::Status Database::ListPublications(const std::string& study,
+                                        const Visitor<v1::Publication>& visit) const {
+  return RecordReader(*db_, folder_.records)
+      .Scan<v1::Publication>(keys::Publications(study), Holds::kRecords, visit);
+}
+
 absl::Status Database::Dump(const Visitor<Blob>& visit_blob,
                             const Visitor<v1::AppendRequest>& visit_record) const {
   // The scans below pass over derived records, whose damage a backup should tell of too.
@@ -334,6 +457,12 @@ absl::Status Database::Dump(const Visitor<Blob>& visit_blob,
       keys::AllApplications(), Holds::kRecords, [&](v1::Application application) {
         v1::AppendRequest record;
         *record.add_applications() = std::move(application);
+        return visit_record(std::move(record));
+      }));
+  RETURN_IF_ERROR(reader.Scan<v1::Publication>(
+      keys::AllPublications(), Holds::kRecords, [&](v1::Publication publication) {
+        v1::AppendRequest record;
+        *record.add_publications() = std::move(publication);
         return visit_record(std::move(record));
       }));
   return reader.Scan<v1::Verdict>(keys::AllVerdicts(), Holds::kRecords, [&](v1::Verdict verdict) {

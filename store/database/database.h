@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 
+#include "store/database/activities.h"
 #include "store/database/folder.h"
 #include "tuner/v1/store.pb.h"
 
@@ -29,14 +31,30 @@ class Database {
     std::string content;
   };
 
+  // Counts that grow with the writes to a study, for whoever keeps what it has read.
+  struct Writes {
+    bool operator==(const Writes&) const = default;
+
+    // A search's first measurements, but for wrong results.
+    uint64_t timings = 0;
+    // All else.
+    uint64_t decisions = 0;
+  };
+
   // A reader creates and changes nothing, and may run beside the one writer. For the errors, see
   // InspectFolder and ClaimFolder.
   static absl::StatusOr<std::unique_ptr<Database>> Open(const fs::path& path, Access access);
   ~Database();
 
   const std::string& id() const { return folder_.id; }
+  Activities activities() const { return Activities(folder_.records.parent_path()); }
+  // Since it was opened.
+  Writes WritesTo(const std::string& study) const;
+  // For a reader: whether a writer has written since it was opened.
+  bool IsOutdated() const;
 
   absl::Status Append(const v1::AppendRequest& request);
+  absl::StatusOr<v1::Publication> Publish(v1::Publication publication);
   absl::Status PutBlob(const std::string& hash, const std::string& content);
   absl::StatusOr<std::string> GetBlob(const std::string& hash) const;
 
@@ -54,6 +72,8 @@ class Database {
   absl::StatusOr<v1::FindWrongReply> FindWrong(const v1::FindWrongRequest& request) const;
   absl::Status ListApplications(const std::string& study,
                                 const Visitor<v1::Application>& visit) const;
+  absl::Status ListPublications(const std::string& study,
+                                const Visitor<v1::Publication>& visit) const;
   // Each request holds one record.
   absl::Status Dump(const Visitor<Blob>& visit_blob,
                     const Visitor<v1::AppendRequest>& visit_record) const;
@@ -65,11 +85,19 @@ class Database {
  private:
   Database(DatabaseFolder folder, std::unique_ptr<rocksdb::DB> db, Access access);
 
+  // The caller holds `append_mutex_`.
+  absl::Status Write(const v1::AppendRequest& request);
+  void Count(const std::string& study, uint64_t Writes::* kind);
+
   DatabaseFolder folder_;
   std::unique_ptr<rocksdb::DB> db_;
   Access access_;
   // An append reads the derived records that it rewrites.
   std::mutex append_mutex_;
+  mutable std::mutex writes_mutex_;
+  std::map<std::string, Writes> writes_;
+  // What the files were like just before it was opened.
+  std::string files_state_;
 };
 
 }  // namespace tuner

@@ -44,6 +44,8 @@ std::string AllSearches() { return "r"; }
 std::string AllTrials() { return "t"; }
 std::string AllVerdicts() { return "v"; }
 std::string AllApplications() { return "a"; }
+std::string AllPublications() { return "p"; }
+std::string Publications(const std::string& study) { return InStudy('p', study); }
 std::string Applications(const std::string& study) { return InStudy('a', study); }
 std::string Searches(const std::string& study) { return InStudy('r', study); }
 std::string KeysOfStudy(const std::string& study) { return InStudy('k', study); }
@@ -56,11 +58,11 @@ std::string Verdicts(const v1::Key& key) { return InKey('v', key); }
 std::string Ranks(const v1::Key& key) { return InKey('b', key); }
 std::string Standings(const v1::Key& key) { return InKey('c', key); }
 
-bool IsRecord(std::string_view key) { return key.find_first_of("rtlvfa") == 0; }
+bool IsRecord(std::string_view key) { return key.find_first_of("rtlvfap") == 0; }
 
 std::vector<std::string> EverythingOf(const std::string& study) {
   std::vector<std::string> prefixes;
-  for (const char table : std::string_view("rtlvaskiocb"))
+  for (const char table : std::string_view("rtlvapskiocb"))
     prefixes.push_back(InStudy(table, study));
   return prefixes;
 }
@@ -74,6 +76,11 @@ std::string Search(const v1::Search& search) {
 std::string Application(const v1::Application& application) {
   return Applications(application.study()) + NewestFirst(application.finished_unix_us()) +
          application.id();
+}
+
+std::string Publication(const v1::Publication& publication) {
+  return Publications(publication.study()) + NewestFirst(publication.published_unix_us()) +
+         publication.id();
 }
 
 std::string KeySummary(const v1::Key& key) { return InKey('k', key); }

@@ -1,4 +1,5 @@
-// The layout of the database, format 1. Changing it needs a new format and a migration.
+// The layout of the database, format 1. A new table may join it, since earlier releases pass over
+// one. Any other change needs a new format and a migration.
 //
 // A stored key is a table's letter and then the parts below. <study> ends in a zero byte. <key> is
 // <study>, 16 bytes of the case's hash and 16 of the hash of revision, device model and toolchain.
@@ -11,6 +12,7 @@
 //   v <key> ~time id      Verdict             o <study> time id          the trial's `t` key
 //   f hash                a blob              c <key> configuration      Standing
 //   a <study> ~time id    Application         b <key> unchecked time_us configuration   its `c` key
+//   p <study> ~time id    Publication
 #pragma once
 
 #include <string>
@@ -28,6 +30,8 @@ std::string AllSearches();
 std::string AllTrials();
 std::string AllVerdicts();
 std::string AllApplications();
+std::string AllPublications();
+std::string Publications(const std::string& study);
 std::string Applications(const std::string& study);
 std::string Searches(const std::string& study);
 std::string KeysOfStudy(const std::string& study);
@@ -45,6 +49,7 @@ std::vector<std::string> EverythingOf(const std::string& study);
 std::string Study(const std::string& study);
 std::string Search(const v1::Search& search);
 std::string Application(const v1::Application& application);
+std::string Publication(const v1::Publication& publication);
 std::string KeySummary(const v1::Key& key);
 std::string Trial(const v1::Trial& trial);
 std::string TrialInOrder(const v1::Trial& trial);

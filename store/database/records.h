@@ -49,24 +49,42 @@ class RecordReader {
   // Whether the values under a prefix are records, or the keys of records.
   enum class Holds { kRecords, kKeys };
 
+  // Where a scan starts, and which way it goes.
+  struct Course {
+    bool backwards;
+    // A whole key, which is not visited. Empty for the first or the last of the prefix.
+    std::string past;
+  };
+
   template <typename Message>
   absl::Status Scan(const std::string& prefix, Holds holds,
-                    const std::function<absl::StatusOr<bool>(Message)>& visit) const {
+                    const std::function<absl::StatusOr<bool>(Message)>& visit,
+                    const Course& course = {}) const {
     return ScanBytes(
-        prefix, [&](const std::string& /*rest*/, const std::string& value) -> absl::StatusOr<bool> {
+        prefix,
+        [&](const std::string& /*rest*/, const std::string& value) -> absl::StatusOr<bool> {
           ASSIGN_OR_RETURN(Message message,
                            holds == Holds::kKeys ? Get<Message>(value) : Parse<Message>(value));
           return visit(std::move(message));
-        });
+        },
+        course);
   }
 
   // Visits the rest of each key that has the prefix, and its value.
   absl::Status ScanBytes(
       const std::string& prefix,
-      const std::function<absl::StatusOr<bool>(const std::string&, const std::string&)>& visit)
-      const {
+      const std::function<absl::StatusOr<bool>(const std::string&, const std::string&)>& visit,
+      const Course& course = {}) const {
     const std::unique_ptr<rocksdb::Iterator> entry(db_.NewIterator(options_));
-    for (entry->Seek(prefix); entry->Valid() && entry->key().starts_with(prefix); entry->Next()) {
+    if (course.backwards) {
+      // What follows such a prefix is a time, whose first byte is never so high.
+      entry->SeekForPrev(course.past.empty() ? prefix + '\xff' : course.past);
+    } else {
+      entry->Seek(course.past.empty() ? prefix : course.past);
+    }
+    for (; entry->Valid() && entry->key().starts_with(prefix);
+         course.backwards ? entry->Prev() : entry->Next()) {
+      if (entry->key() == course.past) continue;
       ASSIGN_OR_RETURN(const bool go_on, visit(entry->key().ToString().substr(prefix.size()),
                                                entry->value().ToString()));
       if (!go_on) break;

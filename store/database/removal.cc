@@ -84,6 +84,16 @@ class Remover {
           for (const auto& file : application.files()) hashes.insert(file.written_hash());
           return true;
         }));
+    RETURN_IF_ERROR(reader_.Scan<v1::Publication>(
+        keys::AllPublications(), Holds::kRecords, [&](const v1::Publication& publication) {
+          const bool deleted = publication.study() == deleted_study;
+          if (deleted && publication.restored_id().empty())
+            removal_.set_releases(removal_.releases() + 1);
+          Hashes& hashes = deleted ? released_ : needed_;
+          hashes.insert(publication.content_hash());
+          hashes.insert(publication.kept_hashes().begin(), publication.kept_hashes().end());
+          return true;
+        }));
     return reader_.Scan<v1::Search>(
         keys::AllSearches(), Holds::kRecords,
         [&](const v1::Search& search) -> absl::StatusOr<bool> {
@@ -141,8 +151,10 @@ absl::StatusOr<v1::Removal> Remove(rocksdb::DB& db, const DatabaseFolder& folder
 }  // namespace
 
 absl::StatusOr<v1::Removal> Database::DeleteStudy(const v1::DeleteStudyRequest& request) {
-  return Remove(*db_, folder_, append_mutex_, request.dry_run(),
-                [&](Remover& remover) { return remover.DeleteStudy(request.study()); });
+  auto removal = Remove(*db_, folder_, append_mutex_, request.dry_run(),
+                        [&](Remover& remover) { return remover.DeleteStudy(request.study()); });
+  if (!request.dry_run()) Count(request.study(), &Writes::decisions);
+  return removal;
 }
 
 absl::StatusOr<v1::Removal> Database::Prune(const v1::PruneRequest& request) {

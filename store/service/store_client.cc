@@ -21,6 +21,7 @@ using Stub = v1::Store::Stub;
 
 // Pings find a dead server. A list moves only as fast as its reader, who may be using a pager.
 constexpr auto kCallDeadline = std::chrono::hours(24);
+constexpr auto kActivityDeadline = std::chrono::seconds(2);
 constexpr size_t kPageBytes = 1 << 20;
 
 }  // namespace
@@ -132,6 +133,7 @@ absl::Status StoreClient::AppendAll(const v1::AppendRequest& request) const {
     *page.mutable_records()->mutable_searches() = request.searches();
     *page.mutable_records()->mutable_verdicts() = request.verdicts();
     *page.mutable_records()->mutable_applications() = request.applications();
+    *page.mutable_records()->mutable_publications() = request.publications();
     page.set_last(true);
     writer->WriteLast(page, {});
     return FromGrpc(writer->Finish());
@@ -258,6 +260,34 @@ absl::StatusOr<std::vector<v1::Application>> StoreClient::ListApplications(
   return Collect<v1::Application>(&Stub::ListApplications, request);
 }
 
+absl::StatusOr<v1::Publication> StoreClient::Publish(const v1::Publication& publication) const {
+  return Ask<v1::Publication>(&Stub::Publish, publication);
+}
+
+absl::StatusOr<std::vector<v1::Publication>> StoreClient::ListPublications(
+    const std::string& study) const {
+  v1::ListPublicationsRequest request;
+  request.set_study(study);
+  return Collect<v1::Publication>(&Stub::ListPublications, request);
+}
+
+absl::StatusOr<v1::Activity> StoreClient::ReportActivity(const v1::Activity& activity) const {
+  Call call(remote_);
+  call.context.set_deadline(std::chrono::system_clock::now() + kActivityDeadline);
+  v1::Activity reply;
+  RETURN_IF_ERROR(FromGrpc(call.stub.ReportActivity(&call.context, activity, &reply)));
+  return reply;
+}
+
+absl::StatusOr<std::vector<v1::Activity>> StoreClient::ListActivities() const {
+  return Collect<v1::Activity>(&Stub::ListActivities, v1::ListActivitiesRequest());
+}
+
+absl::StatusOr<v1::Activity> StoreClient::CancelActivity(
+    const v1::CancelActivityRequest& request) const {
+  return Ask<v1::Activity>(&Stub::CancelActivity, request);
+}
+
 absl::StatusOr<v1::Removal> StoreClient::DeleteStudy(const v1::DeleteStudyRequest& request) const {
   return Ask<v1::Removal>(&Stub::DeleteStudy, request);
 }
@@ -274,6 +304,9 @@ absl::Status StoreClient::CopyTo(const StoreClient& target) const {
       blob += page.chunk().data();
       if (page.chunk().last()) written = target.PutBlob(std::exchange(blob, {}));
       if (page.has_records()) written = target.Append(page.records());
+      // An older server would take releases without a word, and drop them.
+      if (written.ok() && !page.records().publications().empty())
+        written = target.ListPublications(page.records().publications(0).study()).status();
       return written.ok() ? written : absl::AbortedError("");
     });
   });

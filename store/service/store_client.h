@@ -72,6 +72,13 @@ class StoreClient {
   absl::StatusOr<v1::FindWrongReply> FindWrong(const v1::FindWrongRequest& request) const;
   absl::StatusOr<std::vector<v1::Application>> ListApplications(const std::string& study) const;
 
+  absl::StatusOr<v1::Publication> Publish(const v1::Publication& publication) const;
+  absl::StatusOr<std::vector<v1::Publication>> ListPublications(const std::string& study) const;
+  // Gives up within seconds, whatever its patience.
+  absl::StatusOr<v1::Activity> ReportActivity(const v1::Activity& activity) const;
+  absl::StatusOr<std::vector<v1::Activity>> ListActivities() const;
+  absl::StatusOr<v1::Activity> CancelActivity(const v1::CancelActivityRequest& request) const;
+
   absl::StatusOr<v1::Removal> DeleteStudy(const v1::DeleteStudyRequest& request) const;
   absl::StatusOr<v1::Removal> Prune(const v1::PruneRequest& request) const;
 

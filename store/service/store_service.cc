@@ -169,6 +169,38 @@ class StoreService : public v1::Store::Service {
     return Serve(*context, Access::kRead, [&] { return SendDump(*writer); });
   }
 
+  grpc::Status Publish(Context* context, const v1::Publication* request,
+                       v1::Publication* reply) override {
+    return Serve(*context, Access::kWrite,
+                 [&] { return Fill(*reply, database_.Publish(*request)); });
+  }
+
+  grpc::Status ListPublications(Context* context, const v1::ListPublicationsRequest* request,
+                                grpc::ServerWriter<v1::Publication>* writer) override {
+    return Serve(*context, Access::kRead,
+                 [&] { return database_.ListPublications(request->study(), WriteTo(writer)); });
+  }
+
+  grpc::Status ReportActivity(Context* context, const v1::Activity* request,
+                              v1::Activity* reply) override {
+    return Serve(*context, Access::kWrite,
+                 [&] { return Fill(*reply, database_.activities().Report(*request)); });
+  }
+
+  grpc::Status ListActivities(Context* context, const v1::ListActivitiesRequest* /*request*/,
+                              grpc::ServerWriter<v1::Activity>* writer) override {
+    return Serve(*context, Access::kRead, [&] {
+      std::ranges::for_each(database_.activities().List(), WriteTo(writer));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status CancelActivity(Context* context, const v1::CancelActivityRequest* request,
+                              v1::Activity* reply) override {
+    return Serve(*context, Access::kWrite,
+                 [&] { return Fill(*reply, database_.activities().Cancel(*request)); });
+  }
+
  private:
   grpc::Status Serve(const Context& context, Access access,
                      const std::function<absl::Status()>& handle) const {

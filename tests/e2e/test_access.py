@@ -14,6 +14,7 @@ LIST_SERVICES = b"\x3a\x00"
 WRITES = {
     f"/tuner.v1.Store/{name}"
     for name in ("Append", "AppendAll", "PutBlobs", "DeleteStudy", "Prune")
+    + ("Publish", "ReportActivity", "CancelActivity")
 }
 
 

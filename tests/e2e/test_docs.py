@@ -34,7 +34,7 @@ def test_the_examples_of_answers_and_shipping(bench):
     study = study.replace("./transpose time $n", "echo time_us=$((n * (rows + n / columns)))")
     bench.write("config.pb", study + 'cases { values: "n=256" } cases { values: "n=512" }')
     bench.run("search", "config.pb", "--trials", 4)
-    run_examples(bench, "answers.md", "shipping.md")
+    run_examples(bench, "answers.md", "shipping.md", "releases.md")
     assert not bench.json("best", "transpose", "n=256", "--study", bench.folder / "tuned")["stale"]
 
 

@@ -31,6 +31,8 @@ struct Answer {
   std::vector<Neighbour> neighbours;
   // Best first.
   std::vector<Choice> runners_up;
+  // Empty for the work in progress.
+  std::string release;
 };
 
 // In both, `top` counts the answer and its runners-up, and kNotFound says why there is none.

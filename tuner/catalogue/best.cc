@@ -16,6 +16,11 @@ absl::StatusOr<Values> NamedCase(const Catalogue& catalogue, const BestQuery& qu
                   names.empty() ? catalogue.ListedCases() : Listed(names));
 }
 
+absl::Status CheckTop(const BestQuery& query) {
+  if (query.top == 0 || query.top > kMostTop) return BadInput("top must be from 1 to {}", kMostTop);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status BestQuery::SetCase(const std::vector<std::string>& words) {
@@ -28,13 +33,18 @@ absl::Status BestQuery::SetCase(const std::vector<std::string>& words) {
 }
 
 absl::StatusOr<Answer> FindBest(const StoreClient& store, const BestQuery& query) {
-  if (query.top == 0 || query.top > kMostTop) return BadInput("top must be from 1 to {}", kMostTop);
-  const Catalogue::Query scope{query.study, query.device_model, query.on_disk};
+  RETURN_IF_ERROR(CheckTop(query));
+  const Catalogue::Query scope = query.Scope();
   if (query.case_name.empty()) {
     ASSIGN_OR_RETURN(const auto own, Catalogue::ReadCase(store, scope, query.case_values));
     if (own) return ExactAnswer(*own, own->cases.front(), query.top);
   }
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(store, scope));
+  return FindBest(catalogue, query);
+}
+
+absl::StatusOr<Answer> FindBest(const Catalogue& catalogue, const BestQuery& query) {
+  RETURN_IF_ERROR(CheckTop(query));
   Values asked = SpeltLike(query.case_values, catalogue.cases.front().values.Names());
   if (!query.case_name.empty()) {
     ASSIGN_OR_RETURN(asked, NamedCase(catalogue, query));

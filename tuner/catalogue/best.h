@@ -12,6 +12,7 @@ inline constexpr size_t kMostTop = 100;
 struct BestQuery {
   // From pairs, or the name of a case.
   absl::Status SetCase(const std::vector<std::string>& words);
+  Catalogue::Query Scope() const { return {study, device_model, on_disk, release}; }
 
   std::string study;
   // May be empty where the study has one case.
@@ -26,10 +27,13 @@ struct BestQuery {
   size_t top = 1;
   // Never infer.
   bool exact = false;
+  ReleaseChoice release;
 };
 
 // From the case's own trials if it has any, and else inferred. kNotFound if nothing usable is
 // stored, kInvalidArgument if the query is mistyped or ambiguous.
 absl::StatusOr<Answer> FindBest(const StoreClient& store, const BestQuery& query);
+// The same, from the catalogue of the query's scope.
+absl::StatusOr<Answer> FindBest(const Catalogue& catalogue, const BestQuery& query);
 
 }  // namespace tuner

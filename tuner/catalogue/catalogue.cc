@@ -28,6 +28,66 @@ absl::StatusOr<std::string> ChooseModel(const Keys& keys, const Catalogue::Query
   return NotFound("study '{}' has no trials on '{}', only on {}", query.study, wanted, known);
 }
 
+absl::StatusOr<bool> AnyIsConfirmed(const StoreClient& store, const Keys& keys,
+                                    const v1::Search& search) {
+  for (const v1::KeySummary& summary : keys) {
+    const v1::Key& key = summary.key();
+    if (key.revision() != search.revision() || key.device_model() != search.device_model())
+      continue;
+    ASSIGN_OR_RETURN(const v1::Leaders leaders, store.GetLeaders(key, 0));
+    if (leaders.has_verdict()) return true;
+  }
+  return false;
+}
+
+// The current search, unless its revision has no confirmed answer and an earlier one has. A look at
+// `some_keys` mostly spares listing them all.
+absl::StatusOr<v1::Search> SettledSearch(const StoreClient& store, v1::Search current,
+                                         Acceptance acceptance, const Keys& some_keys) {
+  if (current.purpose() != v1::PURPOSE_SEARCH || current.part_of_round()) return current;
+  ASSIGN_OR_RETURN(const bool is_settled, AnyIsConfirmed(store, some_keys, current));
+  if (is_settled) return current;
+  const std::string& study = current.study().name();
+  ASSIGN_OR_RETURN(const Keys keys, store.ListKeys(study));
+  ASSIGN_OR_RETURN(const auto runs, store.ListSearches(study, current.device_model(),
+                                                       {v1::PURPOSE_SEARCH, v1::PURPOSE_RECHECK}));
+  std::set<std::string> unconfirmed;
+  const v1::Search* settled = nullptr;
+  for (const v1::Search& run : runs) {
+    ASSIGN_OR_RETURN(const bool confirmed, AnyIsConfirmed(store, keys, run));
+    if (!confirmed) unconfirmed.insert(run.id());
+    if (!confirmed) continue;
+    settled = &run;
+    break;
+  }
+  acceptance.PassOver(unconfirmed);
+  return acceptance.Current(current.device_model()).value_or(settled ? *settled : current);
+}
+
+// Null unless a release answers the query.
+absl::StatusOr<std::shared_ptr<const Release>> ReleaseFor(const StoreClient& store,
+                                                          const Catalogue::Query& query) {
+  if (!query.served) return nullptr;
+  ReleaseChoice choice = *query.served;
+  choice.latest |= query.on_disk != nullptr;
+  return Release::Choose(store, query.study, choice);
+}
+
+absl::StatusOr<Catalogue> OfRelease(const StoreClient& store, const Catalogue::Query& query,
+                                    std::shared_ptr<const Release> release) {
+  ASSIGN_OR_RETURN(const Release::Target* target,
+                   release->TargetFor(query.device_model, query.served->toolchain));
+  Catalogue catalogue{&store, target->search(), target->search().revision()};
+  for (const Release::Case& one : target->cases()) {
+    const v1::Key& key = one.verdict().key();
+    catalogue.cases.push_back({FromWire(key.case_values()), {key}});
+  }
+  std::ranges::sort(catalogue.cases, {},
+                    [](const Catalogue::Case& one) { return one.values.Identity(); });
+  catalogue.release = std::move(release);
+  return catalogue;
+}
+
 absl::StatusOr<Catalogue> Arrange(const StoreClient& store, const Catalogue::Query& query,
                                   Keys keys) {
   ASSIGN_OR_RETURN(const std::string model, ChooseModel(keys, query));
@@ -35,10 +95,16 @@ absl::StatusOr<Catalogue> Arrange(const StoreClient& store, const Catalogue::Que
   std::erase_if(keys, [&](const auto& summary) { return acceptance.Bars(summary.key()); });
   std::erase_if(keys, [&](const auto& summary) { return summary.key().device_model() != model; });
   ASSIGN_OR_RETURN(std::optional<v1::Search> search, CurrentSearch(store, query.study, model));
+  if (query.current != nullptr) {
+    search = *query.current;
+  } else if (search && query.served && query.on_disk == nullptr) {
+    ASSIGN_OR_RETURN(search, SettledSearch(store, *search, acceptance, keys));
+  }
   Catalogue catalogue{&store, std::move(search).value_or(v1::Search())};
   catalogue.current.mutable_study()->set_name(query.study);
   catalogue.current.set_device_model(model);
   catalogue.revision = catalogue.current.revision();
+  catalogue.prefers_confirmed = query.served && query.on_disk == nullptr;
   if (query.on_disk != nullptr) {
     catalogue.revision = query.on_disk->revision;
     *catalogue.current.mutable_study() = query.on_disk->SelfContained();
@@ -100,6 +166,8 @@ absl::StatusOr<std::vector<StudyCase>> CurrentCases(const StoreClient& store,
 
 absl::StatusOr<Catalogue> Catalogue::Read(const StoreClient& store, const Query& query) {
   RETURN_IF_ERROR(RequireStudy(store, query.study));
+  ASSIGN_OR_RETURN(auto release, ReleaseFor(store, query));
+  if (release != nullptr) return OfRelease(store, query, std::move(release));
   ASSIGN_OR_RETURN(Keys keys, store.ListKeys(query.study));
   if (keys.empty()) return NotFound("study '{}' has no trials yet", query.study);
   ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, std::move(keys)));
@@ -110,6 +178,12 @@ absl::StatusOr<Catalogue> Catalogue::Read(const StoreClient& store, const Query&
 absl::StatusOr<std::optional<Catalogue>> Catalogue::ReadCase(const StoreClient& store,
                                                              const Query& query,
                                                              const Values& case_values) {
+  if (query.served) {
+    const auto& [name, latest, toolchain] = *query.served;
+    if (!name.empty() || !toolchain.empty()) return std::nullopt;
+    ASSIGN_OR_RETURN(const ReleaseHistory history, ReleaseHistory::Read(store, query.study));
+    if (history.Current() != nullptr && !latest && query.on_disk == nullptr) return std::nullopt;
+  }
   v1::ListKeysRequest request;
   request.set_study(query.study);
   *request.mutable_only_case()->mutable_values() = ToWire(case_values);
@@ -158,7 +232,12 @@ absl::Status Catalogue::RequireKnownNames(const Values& asked) const {
                   absl::StrJoin(known, ", "), ListedCases());
 }
 
+absl::StatusOr<v1::Leaders> Catalogue::LeadersOf(const v1::Key& key, size_t limit) const {
+  return release != nullptr ? release->LeadersOf(key, limit) : store->GetLeaders(key, limit);
+}
+
 absl::StatusOr<std::vector<v1::Standing>> Catalogue::StandingsOf(const v1::Key& key) const {
+  if (release != nullptr) return release->StandingsOf(key);
   std::vector<v1::Standing> standings;
   RETURN_IF_ERROR(store->ForEachStanding(key, [&](const auto& one) { standings.push_back(one); }));
   return standings;
@@ -174,6 +253,12 @@ absl::StatusOr<std::vector<v1::Standing>> Catalogue::CurrentStandingsOf(
 absl::StatusOr<std::vector<bool>> Catalogue::AreWrong(
     const std::vector<Values>& configurations,
     const std::vector<v1::Key>& also_revisions_of) const {
+  if (release != nullptr) {
+    std::vector<bool> wrong;
+    wrong.reserve(configurations.size());
+    for (const Values& one : configurations) wrong.push_back(release->IsWrong(one));
+    return wrong;
+  }
   std::set<std::string> revisions = {revision};
   for (const v1::Key& key : also_revisions_of) revisions.insert(key.revision());
   v1::FindWrongRequest request;

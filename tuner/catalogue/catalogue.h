@@ -10,6 +10,7 @@
 #include "search/shapes/shape_model.h"
 #include "search/space/study_formulas.h"
 #include "store/service/store_client.h"
+#include "tuner/catalogue/release.h"
 #include "tuner/study/stored_study.h"
 
 namespace tuner {
@@ -45,21 +46,30 @@ struct Catalogue {
     std::string device_model;
     // Gives the current revision, constraints and cases. Default: the current search's.
     const Study* on_disk = nullptr;
+    // Set for the answers that are handed out: a release's, or else those that an unconfirmed
+    // search has not displaced. `on_disk` asks for the work in progress.
+    std::optional<ReleaseChoice> served;
+    // Stands for the current search. Default: it is looked up.
+    const v1::Search* current = nullptr;
   };
 
   // kNotFound if there is no trial, kInvalidArgument if the query is mistyped or ambiguous.
   static absl::StatusOr<Catalogue> Read(const StoreClient& store, const Query& query);
-  // Of one case alone, at a cost that does not grow with the others. Nothing if it has no trial.
+  // Of one case alone, at a cost that does not grow with the others. Nothing if it has no trial,
+  // or if a release answers.
   static absl::StatusOr<std::optional<Catalogue>> ReadCase(const StoreClient& store,
                                                            const Query& query,
                                                            const Values& case_values);
 
+  // Empty for the work in progress.
+  std::string ReleaseName() const { return release == nullptr ? "" : release->name(); }
   bool IsCurrent(const v1::Key& key) const;
   // Null if it has no trial.
   const Case* Find(const Values& case_values) const;
   std::string ListedCases() const;
   // Refuses a case that has other names than every stored one, and lists the known names.
   absl::Status RequireKnownNames(const Values& asked) const;
+  absl::StatusOr<v1::Leaders> LeadersOf(const v1::Key& key, size_t limit) const;
   absl::StatusOr<std::vector<v1::Standing>> StandingsOf(const v1::Key& key) const;
   // None if the case has no trial under the current key.
   absl::StatusOr<std::vector<v1::Standing>> CurrentStandingsOf(const Values& case_values) const;
@@ -73,6 +83,10 @@ struct Catalogue {
   std::string revision;
   // By their identities.
   std::vector<Case> cases;
+  // Null for the work in progress. With one, nothing that was stored later counts.
+  std::shared_ptr<const Release> release;
+  // Whether a stale answer that is confirmed comes before a newer one that is not.
+  bool prefers_confirmed = false;
 };
 
 // What choosing for other cases needs of the current search's study.

@@ -55,7 +55,7 @@ absl::StatusOr<std::optional<Answer>> AnswerUnder(const Catalogue& catalogue, co
                                                   bool across_devices) {
   v1::Leaders leaders;
   for (const size_t limit : {ruled_out.size() + top, size_t{kAllLeaders}}) {
-    ASSIGN_OR_RETURN(leaders, catalogue.store->GetLeaders(key, limit));
+    ASSIGN_OR_RETURN(leaders, catalogue.LeadersOf(key, limit));
     ASSIGN_OR_RETURN(const bool lost_some,
                      RuleOutIllegal(catalogue, FromWire(key.case_values()), leaders, ruled_out));
     if (!lost_some) break;
@@ -72,6 +72,7 @@ absl::StatusOr<std::optional<Answer>> AnswerUnder(const Catalogue& catalogue, co
   }
   if (!choice) return std::nullopt;
   Answer answer{*choice, key, !catalogue.IsCurrent(key)};
+  answer.release = catalogue.ReleaseName();
   ruled_out.insert(choice->configuration.Identity());
   for (const v1::Standing& standing : leaders.standings()) {
     Values configuration = FromWire(standing.configuration());
@@ -94,10 +95,14 @@ absl::StatusOr<Answer> AnswerAmongKeys(const Catalogue& catalogue, const Catalog
   // What fails under a newer key is not offered from an older one.
   std::set<std::string> failed;
   std::optional<Answer> fallback;
+  std::optional<Answer> unconfirmed;
   for (const v1::Key& key : tuned.keys) {
     ASSIGN_OR_RETURN(std::optional<Answer> answer,
                      AnswerUnder(catalogue, key, failed, top, across_devices));
-    if (answer && IsFinal(catalogue, *answer)) return *std::move(answer);
+    if (answer && IsFinal(catalogue, *answer)) {
+      if (answer->choice.verdict || !catalogue.prefers_confirmed) return *std::move(answer);
+      if (!unconfirmed) unconfirmed = answer;
+    }
     if (!fallback) fallback = std::move(answer);
     if (&key == &tuned.keys.back()) break;
     RETURN_IF_ERROR(catalogue.store->ForEachStanding(key, [&](const v1::Standing& standing) {
@@ -106,6 +111,7 @@ absl::StatusOr<Answer> AnswerAmongKeys(const Catalogue& catalogue, const Catalog
       }
     }));
   }
+  if (unconfirmed) return *std::move(unconfirmed);
   if (fallback) return *std::move(fallback);
   return NotFound(
       "no trial of this case succeeded with a legal configuration; see `tuner trials {}`",

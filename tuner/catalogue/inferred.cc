@@ -164,7 +164,8 @@ absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& 
   }
 
   Answer answer{.key = neighbours.front().key,
-                .stale = !catalogue.IsCurrent(neighbours.front().key)};
+                .stale = !catalogue.IsCurrent(neighbours.front().key),
+                .release = catalogue.ReleaseName()};
   *answer.key.mutable_case_values() = ToWire(case_values);
   const auto choice_of = [&](const Inferred& one) {
     return Choice{.configuration = table.ConfigurationOf(one.configuration),

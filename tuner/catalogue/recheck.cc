@@ -8,6 +8,7 @@
 #include "common/values/wire.h"
 #include "search/confirmation/rounds.h"
 #include "tuner/catalogue/lineage.h"
+#include "tuner/catalogue/portfolio.h"
 #include "tuner/study/revision.h"
 
 namespace tuner {
@@ -84,6 +85,18 @@ absl::StatusOr<std::vector<v1::Verdict>> VerdictsOf(const Catalogue& catalogue,
   return all;
 }
 
+std::vector<EarlierWinner> WinnersOf(const v1::Verdict& verdict, bool regression_only) {
+  std::vector<EarlierWinner> winners;
+  for (const Finalist& one : verdict.finalists()) {
+    const Values configuration = FromWire(one.configuration());
+    const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
+    if (is_guest || configuration == FromWire(verdict.winner()))
+      winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one), is_guest,
+                         verdict.key().revision()});
+  }
+  return winners;
+}
+
 absl::StatusOr<std::vector<EarlierWinner>> OwnWinners(const Catalogue& catalogue,
                                                       Catalogue::Case tuned,
                                                       const std::vector<v1::Verdict>& verdicts,
@@ -91,14 +104,7 @@ absl::StatusOr<std::vector<EarlierWinner>> OwnWinners(const Catalogue& catalogue
   std::vector<EarlierWinner> winners;
   for (const v1::Verdict& verdict : verdicts) {
     if (runs.purpose_by_id[verdict.search_id()] != v1::PURPOSE_SEARCH) continue;
-    for (const Finalist& one : verdict.finalists()) {
-      const Values configuration = FromWire(one.configuration());
-      const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
-      if (is_guest || configuration == FromWire(verdict.winner()))
-        winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one), is_guest,
-                           verdict.key().revision()});
-    }
-    return winners;
+    return WinnersOf(verdict, regression_only);
   }
   std::erase_if(tuned.keys, [&](const v1::Key& key) {
     return !runs.tuned_under.contains({key.revision(), key.toolchain()});
@@ -186,6 +192,36 @@ absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue, const Study&
     if (!winners.empty()) plan[one.values.Identity()] = std::move(winners);
   }
   return plan;
+}
+
+absl::StatusOr<RecheckPlan> PlanRecheckOfRelease(const Catalogue& catalogue,
+                                                 const std::vector<StudyCase>& cases) {
+  RecheckPlan plan;
+  for (const StudyCase& one : cases) {
+    const Catalogue::Case* tuned = catalogue.Find(one.values);
+    if (tuned == nullptr) continue;
+    const v1::Verdict& verdict = catalogue.release->CaseOf(tuned->keys.front()).verdict();
+    plan[one.values.Identity()] = WinnersOf(verdict, one.regression_only);
+  }
+  return plan;
+}
+
+absl::Status AddPortfolioMembers(const Catalogue& catalogue, size_t size, RecheckPlan& plan) {
+  ASSIGN_OR_RETURN(const StoredStudy study, StoredStudy::Read(catalogue.current));
+  ASSIGN_OR_RETURN(
+      const Portfolio portfolio,
+      ChoosePortfolio(catalogue, StoredCases(catalogue, study, false), {.size = size}));
+  for (const Portfolio::Entry& entry : portfolio.entries) {
+    const auto planned = plan.find(entry.study_case.values.Identity());
+    if (planned == plan.end() || !entry.member || !entry.key) continue;
+    const Values& member = portfolio.members[*entry.member];
+    if (std::ranges::count(planned->second, member, &EarlierWinner::configuration) > 0) continue;
+    planned->second.push_back({.configuration = member,
+                               .time_us = entry.time_us,
+                               .is_guest = true,
+                               .revision = entry.time_us > 0 ? entry.key->revision() : ""});
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Rechecked> CompareWithEarlier(const Catalogue& after, const StudyCase& study_case,

@@ -32,6 +32,12 @@ absl::StatusOr<RecheckPlan> PlanRecheck(const Catalogue& catalogue, const Study&
                                         const std::optional<Values>& applied,
                                         const std::string& against);
 
+// The same for a release's catalogue: what it answers for each case.
+absl::StatusOr<RecheckPlan> PlanRecheckOfRelease(const Catalogue& catalogue,
+                                                 const std::vector<StudyCase>& cases);
+// Adds to each case of the plan the configuration that `export --size` gives it.
+absl::Status AddPortfolioMembers(const Catalogue& catalogue, size_t size, RecheckPlan& plan);
+
 struct Rechecked {
   // Empty if it passed; else an outcome's name, or "illegal" if it is no longer in the space.
   std::string failure;

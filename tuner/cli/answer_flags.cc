@@ -15,6 +15,17 @@ void AddStudyOnDisk(CLI::App& command, std::string& file) {
   command.add_option("--study", file, "Judge staleness by these files on disk")->type_name("FILE");
 }
 
+void AddRelease(CLI::App& command, ReleaseChoice& release, const char* work_in_progress) {
+  command.add_option("--release", release.name, "Take this release (default: the current one)")
+      ->type_name("RELEASE")
+      ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; })
+      ->excludes(work_in_progress);
+  command.add_flag("--latest", release.latest, "Take the work in progress, not a release")
+      ->excludes("--release");
+  command.add_option("--toolchain", release.toolchain,
+                     "A part of its text, where the release has several (default: the newest)");
+}
+
 void AddBest(CommandTable& table) {
   auto [command, arguments] =
       table.Add("best", "Print the best known configuration for a case, tuned or not",
@@ -32,6 +43,7 @@ void AddBest(CommandTable& table) {
   command.add_flag("--exact", arguments.exact, "Never infer an answer from other cases");
   AddDevice(command, arguments.device_model);
   AddStudyOnDisk(command, arguments.study_file);
+  AddRelease(command, arguments.release, "--study");
 }
 
 void AddPortfolio(CommandTable& table) {
@@ -47,6 +59,7 @@ void AddPortfolio(CommandTable& table) {
       ->type_name("FILE");
   AddCases(command, arguments.cases);
   AddDevice(command, arguments.device_model);
+  AddRelease(command, arguments.release, "--study");
   AddRunners(command, arguments.runners);
 }
 
@@ -82,6 +95,7 @@ void AddExport(CommandTable& table) {
                    "Also results that were never checked");
   AddDevice(command, arguments.device_model);
   AddStudyOnDisk(command, arguments.study_file);
+  AddRelease(command, arguments.release, "--study");
 }
 
 void AddApply(CommandTable& table) {
@@ -118,6 +132,9 @@ void AddRecheck(CommandTable& table) {
       .add_option("--against", arguments.against,
                   "Compare with this revision's search (default: the one the source comes from)")
       ->type_name("REVISION");
+  AddRelease(command, arguments.release, "--against");
+  command.add_option("-k,--size", arguments.size, "Also the configurations of `export --size`")
+      ->check(Number(1, kMostConfigurations));
   AddCases(command, arguments.cases);
   AddRunners(command, arguments.runners);
 }

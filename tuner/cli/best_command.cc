@@ -10,31 +10,6 @@ namespace {
 
 constexpr size_t kNeighboursShown = 5;
 
-void PrintBestJson(const Answer& answer) {
-  Json json = ToJson(answer.choice);
-  json["match"] = answer.inferred() ? "inferred" : "exact";
-  json["stale"] = answer.stale;
-  json["case"] = ToJson(FromWire(answer.key.case_values()));
-  json["device"] = answer.key.device_model();
-  json["revision"] = answer.key.revision();
-  json["toolchain"] = answer.key.toolchain();
-  json["neighbours"] = Json::array();
-  for (const Answer::Neighbour& neighbour : answer.neighbours) {
-    json["neighbours"].push_back({{"case", ToJson(FromWire(neighbour.key.case_values()))},
-                                  {"distance", neighbour.distance},
-                                  {"configurations", neighbour.configurations},
-                                  {"time_us", TimeOrNull(neighbour.time_us)}});
-  }
-  const auto add = [&](const Choice& choice) {
-    json["top"].push_back({{"config", ToJson(choice.configuration)},
-                           {"time_us", TimeOrNull(choice.time_us)},
-                           {"verified", choice.verified}});
-  };
-  add(answer.choice);
-  std::ranges::for_each(answer.runners_up, add);
-  PrintJson(json);
-}
-
 std::vector<Row> DescribeInference(const Answer& answer) {
   std::vector<Row> rows = {
       {"inferred", answer.choice.verified
@@ -65,6 +40,7 @@ void PrintBestText(const Answer& answer) {
     rows.push_back({"case", FormatPairs(FromWire(answer.key.case_values()))});
   }
   rows.push_back({"device", answer.key.device_model()});
+  if (!answer.release.empty()) rows.push_back({"release", answer.release});
   if (answer.stale) {
     rows.push_back(
         {"stale", "measured under another revision or toolchain; recheck, or search again"});
@@ -82,7 +58,7 @@ void PrintBestText(const Answer& answer) {
 
 absl::Status BestCommand(const CommonArguments& common, const BestOptions& arguments) {
   return Best(common, arguments, [&](const Values& asked, const absl::StatusOr<Answer>& answer) {
-    if (answer.ok()) return common.json ? PrintBestJson(*answer) : PrintBestText(*answer);
+    if (answer.ok()) return common.json ? PrintJson(ToJson(*answer)) : PrintBestText(*answer);
     const std::string error = MessageOf(answer.status());
     if (common.json) PrintJson({{"config", nullptr}, {"case", ToJson(asked)}, {"error", error}});
     PrintNotice(FormatPairs(asked) + ": " + error);

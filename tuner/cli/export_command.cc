@@ -18,10 +18,12 @@ absl::Status ExportCommand(const CommonArguments& common, const ExportRequest& a
                {"format", summary.format},
                {"cases", summary.cases},
                {"configurations", summary.configurations},
-               {"files", summary.files}});
+               {"files", summary.files},
+               {"release", TextOrNull(summary.release)}});
   } else {
-    fmt::print("wrote {} for {}\n", Printable(absl::StrJoin(summary.files, " and ")),
-               Counted(summary.cases, "case"));
+    fmt::print("wrote {} for {}{}\n", Printable(absl::StrJoin(summary.files, " and ")),
+               Counted(summary.cases, "case"),
+               summary.release.empty() ? "" : " of release " + Printable(summary.release));
   }
   return absl::OkStatus();
 }

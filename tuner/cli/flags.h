@@ -58,6 +58,7 @@ void AddTuningCommands(CommandTable& table);
 void AddRoundCommands(CommandTable& table);
 void AddProgramCommands(CommandTable& table);
 void AddAnswerCommands(CommandTable& table);
+void AddTeamCommands(CommandTable& table);
 void AddImportCommand(CommandTable& table);
 void AddAdviseCommand(CommandTable& table);
 void AddReportCommands(CommandTable& table);

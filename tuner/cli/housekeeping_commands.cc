@@ -21,6 +21,7 @@ void PrintRemoval(const v1::Removal& removal, const std::string& what, bool dry_
     return PrintJson({{"dry_run", dry_run},
                       {"searches", removal.searches()},
                       {"trials", removal.trials()},
+                      {"releases", removal.releases()},
                       {"logs", removal.logs()},
                       {"files", removal.files()},
                       {"bytes", removal.bytes()}});
@@ -64,7 +65,8 @@ absl::Status DeleteCommand(const CommonArguments& common, const DeleteOptions& a
   ASSIGN_OR_RETURN(const v1::Removal removal, Delete(common, arguments));
   PrintRemoval(
       removal,
-      fmt::format("the study '{}' with {}, {}", arguments.study,
+      fmt::format("the study '{}' with {}{}, {}", arguments.study,
+                  removal.releases() > 0 ? Counted(removal.releases(), "release") + ", " : "",
                   Counted(removal.searches(), "search"), Counted(removal.trials(), "trial")),
       arguments.dry_run, common.json);
   return absl::OkStatus();

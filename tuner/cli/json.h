@@ -1,16 +1,11 @@
-// What `--json` prints for the things that several commands show. Released keys never change.
+// Printing what `--json` asks for.
 #pragma once
 
-#include "common/values/json.h"
-#include "search/confirmation/answer.h"
-#include "tuner/v1/trial.pb.h"
+#include "tuner/workflows/json.h"
 
 namespace tuner {
 
-Json ToJson(const v1::Trial& trial);
-Json ToJson(const Choice& choice);
-
 // On one line of stdout.
-void PrintJson(const Json& json);
+inline void PrintJson(const Json& json) { fmt::print("{}\n", ToLine(json)); }
 
 }  // namespace tuner

@@ -32,6 +32,7 @@ class CommandLine {
     AddRoundCommands(table_);
     AddProgramCommands(table_);
     AddAnswerCommands(table_);
+    AddTeamCommands(table_);
     AddImportCommand(table_);
     AddAdviseCommand(table_);
     AddReportCommands(table_);

@@ -29,6 +29,7 @@ void PrintRecheckText(const std::vector<RecheckSummary::Line>& lines, bool sever
 void PrintRecheckJson(const RecheckSummary& recheck) {
   Json json = {{"study", recheck.study},
                {"revision", recheck.revision},
+               {"release", TextOrNull(recheck.release)},
                {"regressions", recheck.regressions}};
   for (const auto& [summary, earlier, now] : recheck.lines) {
     json["cases"].push_back({{"case", ToJson(summary.study_case.values)},
@@ -55,7 +56,10 @@ absl::Status RecheckCommand(const CommonArguments& common, const RecheckOptions&
     if (earlier.time_us > 0 && earlier.revision != summary.revision)
       revisions.insert(earlier.revision);
   }
-  if (!revisions.empty() && arguments.against.empty()) {
+  if (!summary.release.empty()) {
+    common.notify(fmt::format("compared with release {}; --latest takes the work in progress",
+                              summary.release));
+  } else if (!revisions.empty() && arguments.against.empty()) {
     common.notify(fmt::format("compared with the revision {}; --against names another",
                               Listed({revisions.begin(), revisions.end()})));
   }

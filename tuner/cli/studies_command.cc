@@ -24,19 +24,14 @@ absl::Status StudiesCommand(const CommonArguments& common, const StudiesArgument
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const std::vector<StudyOverview> studies, ListStudies(common));
-  std::vector<Row> rows = {{"name", "trials", "cases", "revisions", "updated", "devices"}};
-  for (const auto& [study, cases, revisions, devices] : studies) {
-    const std::string updated = FormatDate(study.updated_unix_us());
-    if (common.json) {
-      PrintJson({{"name", study.name()},
-                 {"trials", study.trials()},
-                 {"cases", cases},
-                 {"revisions", revisions},
-                 {"updated", updated},
-                 {"devices", devices}});
-    }
+  std::vector<Row> rows = {
+      {"name", "trials", "cases", "revisions", "updated", "devices", "release"}};
+  for (const StudyOverview& overview : studies) {
+    if (common.json) PrintJson(ToJson(overview));
+    const auto& [study, cases, revisions, devices, release] = overview;
     rows.push_back({study.name(), std::to_string(study.trials()), std::to_string(cases),
-                    std::to_string(revisions), updated, absl::StrJoin(devices, ", ")});
+                    std::to_string(revisions), FormatDate(study.updated_unix_us()),
+                    absl::StrJoin(devices, ", "), release});
   }
   if (!common.json) PrintTable(rows);
   return absl::OkStatus();

@@ -58,6 +58,7 @@ class Fleet {
   // Each device once for every job that it has room for, the least loaded first.
   // The addresses of devices stay the same for as long as the fleet lives.
   std::vector<Device*> IdleDevices();
+  const std::deque<Device>& devices() const { return devices_; }
   size_t usable_devices() const { return std::ranges::count_if(devices_, &Device::usable); }
   // `done` gets nothing for a job that `stop` ends. It is not called after Cancel, nor for a job
   // that fails the search.

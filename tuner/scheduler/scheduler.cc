@@ -164,6 +164,7 @@ class Scheduler : public Fleet::Listener {
 
   void Tick() {
     if (finished_) return;
+    observer_.OnDevices(fleet_.devices());
     observer_.OnTick(budget_.SecondsLeft(loop_.Now().count(), fleet_.usable_devices()));
     if (options_.budget.has_seconds()) OnChange();
     loop_.After(kTickInterval, [this] { Tick(); });

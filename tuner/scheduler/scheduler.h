@@ -10,6 +10,7 @@
 #include "search/confirmation/answer.h"
 #include "store/service/store_client.h"
 #include "tuner/fleet/event_loop.h"
+#include "tuner/fleet/fleet.h"
 #include "tuner/fleet/runners.h"
 #include "tuner/scheduler/case_search.h"
 #include "tuner/scheduler/time_split.h"
@@ -66,6 +67,8 @@ class SearchObserver {
   // The trial is on disk.
   virtual void OnTrial(const CaseSearch& /*search*/, const v1::Trial& /*trial*/) {}
   virtual void OnNotice(const std::string& /*text*/) {}
+  // Several times a second.
+  virtual void OnDevices(const std::deque<Fleet::Device>& /*devices*/) {}
   // Several times a second, with about how many seconds are left if that is known.
   virtual void OnTick(std::optional<double> /*seconds_left*/) {}
 };

@@ -41,12 +41,14 @@ class AnswersService : public v1::Answers::Service {
     BestQuery query{.study = request.study(),
                     .device_model = request.device_model(),
                     .top = std::max(request.top(), 1U),
-                    .exact = request.exact()};
+                    .exact = request.exact(),
+                    .release = {request.release(), request.latest(), request.toolchain()}};
     RETURN_IF_ERROR(query.SetCase({request.case_pairs()}));
     ASSIGN_OR_RETURN(const Answer answer, FindBest(store_, query));
     *reply.mutable_configuration() = ToWire(answer.choice.configuration);
     reply.set_time_us(answer.choice.time_us);
     reply.set_match(answer.inferred() ? "inferred" : "exact");
+    reply.set_release(answer.release);
     reply.set_stale(answer.stale);
     reply.set_verified(answer.choice.verified);
     *reply.mutable_key() = answer.key;

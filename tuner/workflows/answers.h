@@ -16,6 +16,7 @@ struct BestOptions {
   std::string study_file;
   size_t top = 1;
   bool exact = false;
+  ReleaseChoice release;
 };
 // Gives each case's answer to `on_answer`. For a case of `cases_file` that may be why it has none,
 // and the rest go on.
@@ -30,6 +31,7 @@ struct PortfolioRequest {
   std::string device_model;
   // With it, what was guessed is run.
   std::string study_file;
+  ReleaseChoice release;
   RunnerChoice runners;
 };
 struct PortfolioSummary {
@@ -55,6 +57,7 @@ struct ExportRequest {
   std::string name_space;
   // For an engine's files: `name=value` pairs that every row gets.
   std::string given_pairs;
+  ReleaseChoice release;
   bool allow_stale = false;
   bool allow_unverified = false;
 };
@@ -65,6 +68,8 @@ struct ExportSummary {
   size_t configurations = 0;
   // Those that were written.
   std::vector<std::string> files;
+  // Empty for the work in progress.
+  std::string release;
 };
 std::vector<std::string> ExportFormats();
 absl::StatusOr<ExportSummary> Export(const Context& context, const ExportRequest& request);
@@ -101,6 +106,10 @@ struct RecheckOptions {
   double threshold_percent = 5;
   // The start of a revision.
   std::string against;
+  // What is timed again. `against` asks for the work in progress.
+  ReleaseChoice release;
+  // Also the configurations of an export of this size.
+  std::optional<size_t> size;
   RunnerChoice runners;
 };
 struct RecheckSummary {
@@ -115,6 +124,8 @@ struct RecheckSummary {
   bool several_models = false;
   std::vector<Line> lines;
   size_t regressions = 0;
+  // Empty for the work in progress.
+  std::string release;
 };
 absl::StatusOr<RecheckSummary> Recheck(const Context& context, const RecheckOptions& options);
 

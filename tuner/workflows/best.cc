@@ -11,7 +11,8 @@ absl::Status Best(
   BestQuery query{.study = ValidUtf8(options.study),
                   .device_model = ValidUtf8(options.device_model),
                   .top = options.top,
-                  .exact = options.exact};
+                  .exact = options.exact,
+                  .release = options.release};
   RETURN_IF_ERROR(query.SetCase(options.case_values));
   ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(context, options.study_file, query.study));
   query.on_disk = study.get();

@@ -1,6 +1,11 @@
 #include "tuner/workflows/context.h"
 
+#include <pwd.h>
+#include <unistd.h>
+
+#include <array>
 #include <atomic>
+#include <climits>
 #include <csignal>
 #include <thread>
 
@@ -8,6 +13,7 @@
 #include "common/rpc/address.h"
 #include "common/rpc/channel.h"
 #include "common/rpc/token.h"
+#include "common/text/text.h"
 #include "tuner/catalogue/catalogue.h"
 #include "tuner/study/stored_source.h"
 
@@ -59,13 +65,26 @@ class Outage {
 
 }  // namespace
 
+std::string UserAtHost() {
+  // Where several people share an account, each can set $USER.
+  const char* user = std::getenv("USER");
+  if (user == nullptr || *user == '\0') {
+    const passwd* account = getpwuid(getuid());
+    user = account == nullptr ? "unknown" : account->pw_name;
+  }
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  return ValidUtf8(fmt::format("{}@{}", user, host.data()));
+}
+
 bool NamesServer(const std::string& place) {
   std::error_code ignored;
   return IsAddress(place) && !fs::exists(place, ignored);
 }
 
-absl::StatusOr<std::unique_ptr<StoreClient>> OpenStore(const Context& context, Access access,
-                                                       const std::optional<std::string>& place) {
+absl::StatusOr<std::shared_ptr<const StoreClient>> OpenStore(
+    const Context& context, Access access, const std::optional<std::string>& place) {
+  if (context.open_store != nullptr && !place) return context.open_store;
   StoreClient::Remote remote{.address = place.value_or(context.database)};
   if (!NamesServer(remote.address)) return StoreClient::Open(remote.address, access);
   const std::string& token_file =
@@ -77,7 +96,7 @@ absl::StatusOr<std::unique_ptr<StoreClient>> OpenStore(const Context& context, A
   return StoreClient::Connect(std::move(remote), access);
 }
 
-absl::StatusOr<std::unique_ptr<StoreClient>> OpenExistingStore(
+absl::StatusOr<std::shared_ptr<const StoreClient>> OpenExistingStore(
     const Context& context, Access access, const std::optional<std::string>& study) {
   // As a reader first, so that a mistyped --db makes no database.
   ASSIGN_OR_RETURN(auto store, OpenStore(context, Access::kRead));

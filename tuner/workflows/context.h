@@ -16,6 +16,8 @@ namespace tuner {
 struct Context {
   // A folder, or a server's HOST:PORT.
   std::string database = "tuner.db";
+  // That database, if a server has it open already.
+  std::shared_ptr<const StoreClient> open_store;
   // For runners, and for a database server unless it has its own.
   std::string token_file;
   std::string database_token_file;
@@ -31,14 +33,17 @@ struct Context {
   };
 };
 
+// Who runs this process, as user@host.
+std::string UserAtHost();
+
 // Whether it reads as HOST:PORT, and no folder has that name.
 bool NamesServer(const std::string& place);
 
 // Opens `place`, or else the context's database. A writer waits for a server that goes away.
-absl::StatusOr<std::unique_ptr<StoreClient>> OpenStore(
+absl::StatusOr<std::shared_ptr<const StoreClient>> OpenStore(
     const Context& context, Access access, const std::optional<std::string>& place = {});
 // Only if it exists, and holds the study if one is named.
-absl::StatusOr<std::unique_ptr<StoreClient>> OpenExistingStore(
+absl::StatusOr<std::shared_ptr<const StoreClient>> OpenExistingStore(
     const Context& context, Access access, const std::optional<std::string>& study);
 
 // The file of each study that comes with tuner, by the name of its folder.

@@ -37,7 +37,12 @@ absl::StatusOr<std::string> WriteTrials(const Catalogue& catalogue, const Export
     v1::ListTrialsRequest request;
     *request.mutable_key() = row.key;
     request.set_with_samples(true);
-    RETURN_IF_ERROR(catalogue.store->ForEachTrial(request, [&](const auto& trial) {
+    const bool is_released = catalogue.release != nullptr;
+    // An inferred row has no trials in the release, whatever has run on its case since.
+    if (is_released && catalogue.Find(row.case_values) == nullptr) continue;
+    const int64_t until_us = is_released ? catalogue.release->CaseOf(row.key).updated_unix_us() : 0;
+    RETURN_IF_ERROR(catalogue.store->ForEachTrial(request, [&](const v1::Trial& trial) {
+      if (is_released && trial.finished_unix_us() > until_us) return;
       // T4 has no form for a success without a time.
       if (trial.outcome() != v1::OUTCOME_OK || trial.time_us() > 0) trials.push_back(trial);
     }));
@@ -63,6 +68,7 @@ absl::StatusOr<ExportSummary> ExportForEngine(const Context& context, const Expo
   std::ranges::for_each(files.notices, context.notify);
   const auto& [first_name, first_text] = *files.texts.begin();
   ExportSummary summary{request.format, first_text, files.cases, table.configurations.size()};
+  summary.release = table.release;
   if (request.output.empty()) {
     if (files.texts.size() > 1) {
       return BadInput("the cases make {} files; give a folder with --output", files.texts.size());
@@ -101,6 +107,7 @@ absl::StatusOr<ExportSummary> Export(const Context& context, const ExportRequest
   Catalogue::Query query{ValidUtf8(request.study), ValidUtf8(request.device_model)};
   ASSIGN_OR_RETURN(const auto study, LoadStudyNamed(context, request.study_file, query.study));
   query.on_disk = study.get();
+  query.served = request.release;
   ExportOptions options{.selectors = request.cases,
                         .size = request.size,
                         .allow_stale = request.allow_stale,
@@ -115,6 +122,7 @@ absl::StatusOr<ExportSummary> Export(const Context& context, const ExportRequest
   ASSIGN_OR_RETURN(const std::string text, Write(format, catalogue, table, request.name_space));
   std::ranges::for_each(table.notices, context.notify);
   ExportSummary summary{format, text, table.rows.size(), table.configurations.size()};
+  summary.release = table.release;
   if (request.output.empty()) return summary;
   RETURN_IF_ERROR(WriteFileAtomically(request.output, text));
   summary.files = {request.output};

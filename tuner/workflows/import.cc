@@ -6,7 +6,7 @@ namespace {
 // Opens the database only to read, so that a bad file leaves no new one behind.
 absl::StatusOr<PreparedImport> PrepareAgainstStore(const Context& context,
                                                    const ImportOptions& options) {
-  const absl::StatusOr<std::unique_ptr<StoreClient>> store = OpenStore(context, Access::kRead);
+  const auto store = OpenStore(context, Access::kRead);
   if (!absl::IsNotFound(store.status())) RETURN_IF_ERROR(store.status());
   return PrepareImport(options, store.ok() ? store->get() : nullptr, context.command_line);
 }

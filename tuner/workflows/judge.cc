@@ -5,6 +5,7 @@
 #include "tuner/rounds/conclusion.h"
 #include "tuner/rounds/frozen.h"
 #include "tuner/rounds/working_copy.h"
+#include "tuner/workflows/heartbeat.h"
 #include "tuner/workflows/rounds.h"
 
 namespace tuner {
@@ -105,8 +106,8 @@ class RoundJudge {
     search.budget.set_trials(*options_.tune);
     search.budget.clear_total_trials();
     Planner planner(study, study.cases);
-    const SearchSummary summary = RunSearch(*EventLoop::Create(), planner, runners, store_, search,
-                                            *context_.observe(search.budget));
+    const SearchSummary summary =
+        RunWatchedSearch(context_, *EventLoop::Create(), planner, runners, store_, search);
     duel.tuned.clear();
     duel.tuned_may_be_stale = false;
     RETURN_IF_ERROR(summary.ending);

@@ -100,7 +100,10 @@ absl::StatusOr<std::vector<StudyOverview>> ListStudies(const Context& context) {
       cases.insert(FromWire(summary.key().case_values()).Identity());
       revisions.insert(summary.key().revision());
     }
-    overviews.push_back({study, cases.size(), revisions.size(), ModelsOf(keys)});
+    ASSIGN_OR_RETURN(const ReleaseHistory history, ReleaseHistory::Read(*store, study.name()));
+    const v1::Publication* release = history.Current();
+    overviews.push_back(
+        {study, cases.size(), revisions.size(), ModelsOf(keys), release ? release->name() : ""});
   }
   return overviews;
 }

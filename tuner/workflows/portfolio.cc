@@ -21,7 +21,8 @@ absl::StatusOr<PortfolioSummary> MakePortfolio(const Context& context,
   const std::string model = ValidUtf8(request.device_model);
   if (request.study_file.empty()) {
     ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kRead));
-    ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(*store, {name, model}));
+    ASSIGN_OR_RETURN(const Catalogue catalogue,
+                     Catalogue::Read(*store, {name, model, nullptr, request.release}));
     ASSIGN_OR_RETURN(const StoredStudy study, StoredStudy::Read(catalogue.current));
     ASSIGN_OR_RETURN(const auto cases,
                      SelectCases(StoredCases(catalogue, study, !request.cases.empty()),

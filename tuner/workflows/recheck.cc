@@ -9,24 +9,43 @@ namespace {
 // By device model.
 using Winners = std::map<std::string, RecheckPlan>;
 
+// `release` is null for the work in progress.
+absl::StatusOr<RecheckPlan> PlanOn(const std::string& model, const StoreClient& store,
+                                   const Study& study, const std::vector<StudyCase>& cases,
+                                   const Release* release, const RecheckOptions& options) {
+  ReleaseChoice choice = options.release;
+  choice.latest = release == nullptr;
+  if (release != nullptr) choice.name = release->name();
+  const Catalogue::Query exported{study.settings.name(), model, nullptr, choice};
+  ASSIGN_OR_RETURN(
+      const Catalogue catalogue,
+      Catalogue::Read(store, release ? exported : Catalogue::Query{exported.study, model, &study}));
+  ASSIGN_OR_RETURN(const std::optional<Values> applied, AppliedConfiguration(store, study));
+  ASSIGN_OR_RETURN(RecheckPlan plan,
+                   release ? PlanRecheckOfRelease(catalogue, cases)
+                           : PlanRecheck(catalogue, study, cases, applied, options.against));
+  if (!options.size) return plan;
+  ASSIGN_OR_RETURN(const Catalogue of_export, Catalogue::Read(store, exported));
+  RETURN_IF_ERROR(AddPortfolioMembers(of_export, *options.size, plan));
+  return plan;
+}
+
 absl::StatusOr<Winners> FindWinners(const Context& context, const StoreClient& store,
                                     const Study& study, const std::vector<StudyCase>& cases,
-                                    const Runners& runners, const std::string& against) {
+                                    const Runners& runners, const Release* release,
+                                    const RecheckOptions& options) {
   std::set<std::string> models;
   for (const auto& [runner, device] : runners.devices) models.insert(device.model());
-  ASSIGN_OR_RETURN(const std::optional<Values> applied, AppliedConfiguration(store, study));
   Winners winners;
   absl::Status why_none = NotFound("none of these cases has a winner yet; run `tuner search`");
   for (const std::string& model : models) {
-    const absl::StatusOr<Catalogue> catalogue =
-        Catalogue::Read(store, {study.settings.name(), model, &study});
-    if (absl::IsNotFound(catalogue.status())) {
+    absl::StatusOr<RecheckPlan> plan = PlanOn(model, store, study, cases, release, options);
+    if (absl::IsNotFound(plan.status())) {
       why_none = NotFound("{}; an import is rechecked on the model that its --device names",
-                          MessageOf(catalogue.status()));
+                          MessageOf(plan.status()));
       continue;
     }
-    RETURN_IF_ERROR(catalogue.status());
-    ASSIGN_OR_RETURN(auto of_model, PlanRecheck(*catalogue, study, cases, applied, against));
+    ASSIGN_OR_RETURN(RecheckPlan of_model, std::move(plan));
     if (of_model.empty()) continue;
     for (const StudyCase& one : cases) {
       if (!of_model.contains(one.values.Identity()))
@@ -68,9 +87,12 @@ absl::StatusOr<RecheckSummary> Recheck(const Context& context, const RecheckOpti
   ASSIGN_OR_RETURN(const std::vector<StudyCase> cases, study->SelectCases(options.cases));
   ASSIGN_OR_RETURN(const auto store,
                    OpenExistingStore(context, Access::kWrite, study->settings.name()));
+  ReleaseChoice choice = options.release;
+  choice.latest |= !options.against.empty();
+  ASSIGN_OR_RETURN(const auto release, Release::Choose(*store, study->settings.name(), choice));
   ASSIGN_OR_RETURN(const Runners runners, ConnectRunners(context, options.runners, *study));
   ASSIGN_OR_RETURN(const Winners winners,
-                   FindWinners(context, *store, *study, cases, runners, options.against));
+                   FindWinners(context, *store, *study, cases, runners, release.get(), options));
   SearchOptions search{.purpose = v1::PURPOSE_RECHECK};
   for (const auto& [model, of_model] : winners) {
     for (const auto& [identity, of_case] : of_model) {
@@ -85,8 +107,9 @@ absl::StatusOr<RecheckSummary> Recheck(const Context& context, const RecheckOpti
                    Compare(*store, *study, winners, summaries, options.threshold_percent / 100));
   const size_t regressions =
       std::ranges::count_if(lines, [](const auto& line) { return line.now.regressed(); });
-  return RecheckSummary{study->settings.name(), study->revision, winners.size() > 1, lines,
-                        regressions};
+  return RecheckSummary{
+      study->settings.name(),        study->revision, winners.size() > 1, lines, regressions,
+      release ? release->name() : ""};
 }
 
 }  // namespace tuner

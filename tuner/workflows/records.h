@@ -41,6 +41,8 @@ struct StudyOverview {
   size_t cases = 0;
   size_t revisions = 0;
   std::set<std::string> device_models;
+  // The current one. Empty if it has none.
+  std::string release;
 };
 absl::StatusOr<std::vector<StudyOverview>> ListStudies(const Context& context);
 

@@ -37,7 +37,7 @@ absl::StatusOr<Comparand> FindComparand(const Context& context, const CompareOpt
   if (std::error_code ignored; fs::exists(name, ignored)) {
     return Comparand::OfProfile(name, options.reader.ToReader());
   }
-  const absl::StatusOr<std::unique_ptr<StoreClient>> store = OpenStore(context, Access::kRead);
+  const auto store = OpenStore(context, Access::kRead);
   if (!store.ok()) {
     return BadInput("'{}' is no file or folder, and cannot be looked up: {}", name,
                     MessageOf(store.status()));

@@ -5,6 +5,7 @@
 #include "common/records/standing.h"
 #include "common/values/wire.h"
 #include "tuner/study/stored_source.h"
+#include "tuner/workflows/heartbeat.h"
 
 namespace tuner {
 namespace {
@@ -31,8 +32,8 @@ absl::StatusOr<std::vector<CaseSummary>> RunEntrants(const Context& context,
     });
   });
   Planner planner(study, std::move(cases));
-  SearchSummary summary = RunSearch(*EventLoop::Create(), planner, runners, store, options,
-                                    *context.observe(options.budget));
+  SearchSummary summary =
+      RunWatchedSearch(context, *EventLoop::Create(), planner, runners, store, options);
   RETURN_IF_ERROR(summary.ending);
   return std::move(summary.cases);
 }

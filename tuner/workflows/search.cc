@@ -2,6 +2,7 @@
 
 #include "common/records/outcome.h"
 #include "common/values/pairs.h"
+#include "tuner/workflows/heartbeat.h"
 #include "tuner/workflows/tuning.h"
 
 namespace tuner {
@@ -77,13 +78,12 @@ absl::StatusOr<SearchReport> Search(const Context& context, const SearchRequest&
   }
   ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kWrite));
 
-  const std::unique_ptr<SearchObserver> observer = context.observe(options.budget);
   if (left_out > 0) {
-    observer->OnNotice(fmt::format(
+    context.notify(fmt::format(
         "there are fewer trials than cases, so the {} with the least weight are not searched",
         left_out));
   }
-  SearchSummary summary = RunSearch(*loop, planner, runners, *store, options, *observer);
+  SearchSummary summary = RunWatchedSearch(context, *loop, planner, runners, *store, options);
   const auto has_answer = [](const CaseSummary& one) { return one.answer.has_value(); };
   const bool has_results =
       !absl::IsInvalidArgument(summary.ending) && std::ranges::any_of(summary.cases, has_answer);

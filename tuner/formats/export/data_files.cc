@@ -13,6 +13,7 @@ std::string WriteJson(const ExportTable& table) {
                {"device", table.device_model},
                {"toolchain", table.toolchain},
                {"baseline", configuration_at(table.baseline)}};
+  if (!table.release.empty()) json["release"] = table.release;
   for (const ExportTable::Row& row : table.rows) {
     json["cases"].push_back({{"case", ToJson(row.case_values)},
                              {"config", configuration_at(row.configuration)},

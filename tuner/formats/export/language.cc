@@ -79,6 +79,8 @@ std::string DescribeOrigin(const ExportTable& table, const std::string& prefix) 
                                     {"toolchain", table.toolchain}}) {
     lines += fmt::format("{}  {:<10} {}\n", prefix, label, QuotedText(text));
   }
+  if (!table.release.empty())
+    lines += fmt::format("{}  {:<10} {}\n", prefix, "release", QuotedText(table.release));
   return lines;
 }
 

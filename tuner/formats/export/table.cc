@@ -22,6 +22,7 @@ class TableMaker {
                .revision = catalogue.revision,
                .device_model = catalogue.current.device_model(),
                .toolchain = catalogue.current.toolchain(),
+               .release = catalogue.ReleaseName(),
                .formulas = knowledge.formulas} {}
 
   absl::StatusOr<ExportTable> Make() {

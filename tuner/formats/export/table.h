@@ -40,6 +40,8 @@ struct ExportTable {
   std::string revision;
   std::string device_model;
   std::string toolchain;
+  // Empty for the work in progress.
+  std::string release;
   // Distinct, each with the same names in the same order.
   std::vector<Values> configurations;
   // The study's. Here and in a row, none if it has failed a check on any case.
