@@ -24,3 +24,11 @@ def shared():
         reason = f"needs the real samples in {folder}/ascend"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     return folder
+
+
+@pytest.fixture
+def browser():
+    from web import open_browser
+
+    with open_browser() as chromium:
+        yield chromium

@@ -28,7 +28,7 @@ tuner_part(report PUBLIC tuner_advice tuner_catalogue PRIVATE absl::time)
 
 tuner_part(workflows
   PUBLIC tuner_formats_export tuner_formats_import tuner_init tuner_report tuner_rounds)
-tuner_part(serve PUBLIC tuner_workflows)
+tuner_part(serve PUBLIC tuner_workflows PRIVATE PkgConfig::HTTPLIB)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(tuner_program ${cli_sources})

@@ -35,13 +35,22 @@ void AttachToken(const std::string& token, grpc::ClientContext& context) {
   context.AddMetadata(kHeader, kScheme + token);
 }
 
-absl::Status RequireToken(const std::string& token, const grpc::ServerContextBase& context) {
+std::optional<std::string> AuthorizationOf(const grpc::ServerContextBase& context) {
   const auto found = context.client_metadata().find(kHeader);
-  if (found == context.client_metadata().end()) return absl::UnauthenticatedError("no token given");
+  if (found == context.client_metadata().end()) return std::nullopt;
+  return std::string(found->second.data(), found->second.size());
+}
+
+absl::Status RequireToken(const std::string& token, const grpc::ServerContextBase& context) {
+  return RequireToken(token, AuthorizationOf(context));
+}
+
+absl::Status RequireToken(const std::string& token, const std::optional<std::string>& given) {
+  if (!given) return absl::UnauthenticatedError("no token given");
   // Comparing hashes hides the token's length too.
-  const std::string given = HashOf({found->second.data(), found->second.size()});
+  const std::string hashed = HashOf(*given);
   const std::string wanted = HashOf(kScheme + token);
-  if (CRYPTO_memcmp(given.data(), wanted.data(), wanted.size()) != 0) {
+  if (CRYPTO_memcmp(hashed.data(), wanted.data(), wanted.size()) != 0) {
     return absl::UnauthenticatedError("wrong token");
   }
   return absl::OkStatus();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "common/status/status.h"
@@ -20,5 +21,8 @@ void AttachToken(const std::string& token, grpc::ClientContext& context);
 
 // kUnauthenticated unless the call carries `token`. Compares in constant time.
 absl::Status RequireToken(const std::string& token, const grpc::ServerContextBase& context);
+// The same for the value of an `authorization` header.
+absl::Status RequireToken(const std::string& token, const std::optional<std::string>& given);
+std::optional<std::string> AuthorizationOf(const grpc::ServerContextBase& context);
 
 }  // namespace tuner

@@ -32,9 +32,16 @@ std::vector<ResultTable::Id> ShortList(const ResultTable& table, size_t most,
 
 std::vector<Inferred> RankForCase(const ResultTable& table, const Values& case_values,
                                   const ShapeHints& hints, const IsLegal& is_legal) {
+  if (table.cases().empty()) return {};
+  ShapeModel model(table, hints);
+  return RankForCase(table, model, case_values, is_legal);
+}
+
+std::vector<Inferred> RankForCase(const ResultTable& table, ShapeModel& model,
+                                  const Values& case_values, const IsLegal& is_legal) {
   const std::vector<ResultTable::Id> candidates = ShortList(table, kMostCandidates, is_legal);
   if (candidates.empty()) return {};
-  const std::vector<double> fractions = ShapeModel(table, hints).Predict(case_values, candidates);
+  const std::vector<double> fractions = model.Predict(case_values, candidates);
   std::vector<std::tuple<bool, bool, double, size_t>> order;
   for (size_t i = 0; i < candidates.size(); ++i) {
     bool checked = false;

@@ -26,5 +26,8 @@ struct Inferred {
 // before unchecked ones, and one that broke somewhere after those that never did.
 std::vector<Inferred> RankForCase(const ResultTable& table, const Values& case_values,
                                   const ShapeHints& hints, const IsLegal& is_legal);
+// The same, with the table's model made already.
+std::vector<Inferred> RankForCase(const ResultTable& table, ShapeModel& model,
+                                  const Values& case_values, const IsLegal& is_legal);
 
 }  // namespace tuner

@@ -180,6 +180,11 @@ class Appender {
   std::map<std::string, std::vector<v1::Publication>> publications_;
 };
 
+bool OnlyTimes(const v1::Trial& trial) {
+  if (trial.purpose() == v1::PURPOSE_SEARCH) return trial.outcome() != v1::OUTCOME_WRONG_RESULT;
+  return trial.outcome() == v1::OUTCOME_OK && trial.purpose() != v1::PURPOSE_TRY;
+}
+
 bool IsWanted(const v1::Search& search, const v1::ListSearchesRequest& request) {
   return (request.purposes().empty() ||
           std::ranges::count(request.purposes(), search.purpose()) > 0) &&
@@ -281,10 +286,8 @@ absl::Status Database::Write(const v1::AppendRequest& request) {
   for (const v1::Verdict& one : request.verdicts()) Count(one.key().study(), &Writes::decisions);
   for (const v1::Publication& one : request.publications()) Count(one.study(), &Writes::decisions);
   for (const v1::LoggedTrial& one : request.trials()) {
-    // A search goes on for long. Any other trial is soon followed by a question.
-    const bool only_times = one.trial().purpose() == v1::PURPOSE_SEARCH &&
-                            one.trial().outcome() != v1::OUTCOME_WRONG_RESULT;
-    Count(one.trial().key().study(), only_times ? &Writes::timings : &Writes::decisions);
+    Count(one.trial().key().study(),
+          OnlyTimes(one.trial()) ? &Writes::timings : &Writes::decisions);
   }
   return absl::OkStatus();
 }
@@ -340,8 +343,12 @@ absl::Status Database::ListTrials(const v1::ListTrialsRequest& request,
     const std::string& study = request.has_key() ? request.key().study() : request.study();
     ASSIGN_OR_RETURN(const auto place, reader.Find(keys::TrialById(study, request.after_id())));
     if (!place) return NotFound("study '{}' has no trial '{}'", study, request.after_id());
-    ASSIGN_OR_RETURN(const auto last, reader.Get<v1::Trial>(*place));
-    course.past = request.has_key() ? *place : keys::TrialInOrder(last);
+    ASSIGN_OR_RETURN(auto last, reader.Get<v1::Trial>(*place));
+    course.past = keys::TrialInOrder(last);
+    if (request.has_key()) {
+      *last.mutable_key() = request.key();
+      course.past = keys::Trial(last);
+    }
   }
   return request.has_key() ? reader.Scan<v1::Trial>(keys::Trials(request.key()), Holds::kRecords,
                                                     complete, course)

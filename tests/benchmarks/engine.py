@@ -13,6 +13,7 @@ from pathlib import Path
 
 from answers import inference, lookup, query, shipped_matmul
 from fleet import busy_devices, endurance, soak
+from server import http_answers, page
 from workbench import BUILD, Workbench
 
 LARGE_SPACE = 'parameters { name: "x" range { min: 1 max: 100000 } }'
@@ -170,6 +171,8 @@ BENCHMARKS = {
         large_source,
         search,
         query,
+        http_answers,
+        page,
         inference,
         lookup,
         shipped_matmul,

@@ -4,33 +4,13 @@ import json
 import shutil
 import subprocess
 
-import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from web import requests
 from workbench import BUILD, ROOT, wait_until
 
 SHOWN = """return Array.from(document.querySelectorAll(".interactive tbody tr"),
                             (row) => Array.from(row.cells, (cell) => cell.textContent))"""
 TIME, PURPOSE = 2, 4
-
-
-@pytest.fixture
-def browser():
-    options = webdriver.ChromeOptions()
-    # Root, as in a container, gets no sandbox. No name resolves, so nothing leaves this host.
-    for flag in ("headless", "no-sandbox", "disable-gpu", "host-resolver-rules=MAP * ~NOTFOUND"):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--disable-dev-shm-usage")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as chromium:
-        yield chromium
-
-
-def requests(browser):
-    events = (json.loads(entry["message"])["message"] for entry in browser.get_log("performance"))
-    sent = (event for event in events if event["method"] == "Network.requestWillBeSent")
-    return [event["params"]["request"]["url"] for event in sent]
 
 
 def test_the_page_works_offline_and_reads_without_scripts(bench, browser):

@@ -1,6 +1,8 @@
 // The two ways to answer for a case: from its own trials, or from those of others.
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "search/confirmation/answer.h"
@@ -35,11 +37,25 @@ struct Answer {
   std::string release;
 };
 
-// In both, `top` counts the answer and its runners-up, and kNotFound says why there is none.
+// Here and below, `top` counts the answer and its runners-up, and kNotFound says why there is none.
 absl::StatusOr<Answer> ExactAnswer(const Catalogue& catalogue, const Catalogue::Case& tuned,
                                    size_t top = 1);
-absl::StatusOr<Answer> InferredAnswer(const Catalogue& catalogue, const Values& written,
-                                      size_t top = 1);
+
+// Keeps what it has read and fitted, so that further cases cost less. Thread-safe.
+class Inference {
+ public:
+  // The catalogue outlives it, and is first read by Infer.
+  explicit Inference(const Catalogue& catalogue) : catalogue_(catalogue) {}
+
+  absl::StatusOr<Answer> Infer(const Values& written, size_t top = 1);
+
+ private:
+  class Learner;
+
+  const Catalogue& catalogue_;
+  std::mutex mutex_;
+  std::shared_ptr<Learner> learner_;
+};
 
 // The key of the exact answer, at less cost.
 absl::StatusOr<v1::Key> AnsweringKey(const Catalogue& catalogue, const Catalogue::Case& tuned);

@@ -40,10 +40,12 @@ absl::StatusOr<Answer> FindBest(const StoreClient& store, const BestQuery& query
     if (own) return ExactAnswer(*own, own->cases.front(), query.top);
   }
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(store, scope));
-  return FindBest(catalogue, query);
+  Inference inference(catalogue);
+  return FindBest(catalogue, inference, query);
 }
 
-absl::StatusOr<Answer> FindBest(const Catalogue& catalogue, const BestQuery& query) {
+absl::StatusOr<Answer> FindBest(const Catalogue& catalogue, Inference& inference,
+                                const BestQuery& query) {
   RETURN_IF_ERROR(CheckTop(query));
   Values asked = SpeltLike(query.case_values, catalogue.cases.front().values.Names());
   if (!query.case_name.empty()) {
@@ -54,7 +56,7 @@ absl::StatusOr<Answer> FindBest(const Catalogue& catalogue, const BestQuery& que
   if (const Catalogue::Case* tuned = catalogue.Find(asked))
     return ExactAnswer(catalogue, *tuned, query.top);
   RETURN_IF_ERROR(catalogue.RequireKnownNames(asked));
-  if (!query.exact) return InferredAnswer(catalogue, asked, query.top);
+  if (!query.exact) return inference.Infer(asked, query.top);
   return NotFound("study '{}' was not tuned for '{}'; it has {}", query.study, FormatPairs(asked),
                   catalogue.ListedCases());
 }

@@ -33,7 +33,8 @@ struct BestQuery {
 // From the case's own trials if it has any, and else inferred. kNotFound if nothing usable is
 // stored, kInvalidArgument if the query is mistyped or ambiguous.
 absl::StatusOr<Answer> FindBest(const StoreClient& store, const BestQuery& query);
-// The same, from the catalogue of the query's scope.
-absl::StatusOr<Answer> FindBest(const Catalogue& catalogue, const BestQuery& query);
+// The same, from the catalogue of the query's scope, and its inference.
+absl::StatusOr<Answer> FindBest(const Catalogue& catalogue, Inference& inference,
+                                const BestQuery& query);
 
 }  // namespace tuner

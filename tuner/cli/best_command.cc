@@ -59,9 +59,8 @@ void PrintBestText(const Answer& answer) {
 absl::Status BestCommand(const CommonArguments& common, const BestOptions& arguments) {
   return Best(common, arguments, [&](const Values& asked, const absl::StatusOr<Answer>& answer) {
     if (answer.ok()) return common.json ? PrintJson(ToJson(*answer)) : PrintBestText(*answer);
-    const std::string error = MessageOf(answer.status());
-    if (common.json) PrintJson({{"config", nullptr}, {"case", ToJson(asked)}, {"error", error}});
-    PrintNotice(FormatPairs(asked) + ": " + error);
+    if (common.json) PrintJson(ToJson(asked, answer.status()));
+    PrintNotice(FormatPairs(asked) + ": " + MessageOf(answer.status()));
   });
 }
 

@@ -87,6 +87,20 @@ void AddServe(CommandTable& table) {
         return Serve(common, request);
       });
   AddListenFlags(command, arguments.listen);
+  command.get_option("--listen")->required(false);
+  CLI::Option* http = command
+                          .add_option("--http", arguments.http_address,
+                                      "Where to serve the page, JSON and metrics. Without "
+                                      "--listen, it only reads the folder")
+                          ->type_name("HOST:PORT");
+  CLI::Option* runner_token = command
+                                  .add_option("--runner-token-file", arguments.runner_token_file,
+                                              "Holds those runners' token")
+                                  ->type_name("FILE");
+  AddRepeatable(command, "--runner", arguments.runners.addresses, "HOST:PORT",
+                "Show this runner on the page, though no search uses it")
+      ->needs(http)
+      ->needs(runner_token);
   command
       .add_option("--read-only-token-file", arguments.read_only_token_file,
                   "Holds a second token, which may only ask")

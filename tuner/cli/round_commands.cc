@@ -11,49 +11,7 @@
 namespace tuner {
 namespace {
 
-Json RatioOrNull(double ratio) { return ratio > 0 ? Json(ratio) : Json(); }
-
 std::string FormatRatio(double ratio) { return ratio > 0 ? fmt::format("{:.2f}x", ratio) : "-"; }
-
-void AddSpeedup(const v1::Verdict::Speedup& speedup, Json& json) {
-  json["speedup"] = RatioOrNull(speedup.ratio());
-  json["speedup_interval"] =
-      speedup.ratio() > 0 ? Json::array({speedup.low(), speedup.high()}) : Json();
-}
-
-Json RoundCaseToJson(const v1::Round::Case& one) {
-  const bool ran = one.outcome() != v1::OUTCOME_UNSPECIFIED;
-  Json json = {
-      {"case", ToJson(FromWire(one.values()))},
-      {"name", one.label()},
-      {"weight", one.weight()},
-      {"config", ToJson(FromWire(one.configuration()))},
-      {"verdict", one.verdict() == v1::ROUND_UNJUDGED ? Json() : Json(NameOf(one.verdict()))},
-      {"outcome", ran ? Json(NameOf(one.outcome())) : Json()},
-      {"reason", one.reason()},
-      {"trial", ran ? Json(one.trial_id()) : Json()},
-      {"time_us", TimeOrNull(one.time_us())},
-      {"accepted_time_us", TimeOrNull(one.accepted_time_us())},
-      {"original_time_us", TimeOrNull(one.original_time_us())},
-      {"reference_time_us", TimeOrNull(one.reference_time_us())}};
-  AddSpeedup(one.speedup(), json);
-  return json;
-}
-
-Json RoundToJson(const v1::Round& round) {
-  Json json = {{"round", round.number()},
-               {"label", round.label()},
-               {"verdict", NameOf(round.verdict())},
-               {"reason", round.reason()}};
-  AddSpeedup(round.speedup(), json);
-  json["speedup_over_original"] = RatioOrNull(round.speedup_over_original());
-  json["repeats"] = round.repeats();
-  json["device"] = round.device_model();
-  json["revision"] = round.revision();
-  json["finished"] = FormatDate(round.finished_unix_us());
-  for (const v1::Round::Case& one : round.cases()) json["cases"].push_back(RoundCaseToJson(one));
-  return json;
-}
 
 std::string ResultOfCase(const v1::Round::Case& one) {
   if (one.outcome() == v1::OUTCOME_UNSPECIFIED) return "not run";
@@ -115,7 +73,7 @@ absl::Status JudgeCommand(const CommonArguments& common, const JudgeOptions& arg
   };
   ASSIGN_OR_RETURN(const JudgeSummary summary, JudgeRound(common, options));
   if (common.json) {
-    Json json = RoundToJson(summary.round);
+    Json json = ToJson(summary.round);
     json["rounds_without_gain"] = summary.rounds_without_gain;
     json["stop"] = summary.rounds_without_gain >= kRoundsBeforeStopping;
     json["log"] = summary.log;
@@ -154,7 +112,7 @@ absl::Status RoundsCommand(const CommonArguments& common, const std::string& arg
     return absl::OkStatus();
   }
   for (const v1::Round& round : history.all) {
-    if (round.verdict() != v1::ROUND_UNJUDGED) PrintJson(RoundToJson(round));
+    if (round.verdict() != v1::ROUND_UNJUDGED) PrintJson(ToJson(round));
   }
   return absl::OkStatus();
 }

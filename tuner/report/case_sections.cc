@@ -9,7 +9,7 @@
 #include "common/text/text.h"
 #include "common/values/pairs.h"
 #include "tuner/advice/bottlenecks.h"
-#include "tuner/report/charts.h"
+#include "tuner/report/search_charts.h"
 #include "tuner/report/sections.h"
 
 namespace tuner {
@@ -185,30 +185,16 @@ void ReportSections::AddRounds(Document& document, const CaseRecord& one) const 
 
 void ReportSections::AddSearchCharts(Document& document, const Detail& detail) const {
   const KeyRecord& key = *detail.record->searched;
-  std::vector<TrialDot> dots;
-  std::optional<double> best_us;
-  for (const v1::Trial* trial : key.firsts) {
-    const Reading reading = key.ReadingOf(FromWire(trial->configuration()));
-    if (reading.time_us) best_us = std::min(best_us.value_or(*reading.time_us), *reading.time_us);
-    dots.push_back({reading.time_us, best_us});
-  }
-  if (!best_us) return;
   std::vector<std::pair<Prose, double>> levels;
   // After a recheck the case's figures are of another key than these trials.
   if (const CaseRecord& one = *detail.record; one.answered == &key) {
     if (TimeOfReading(one.before)) levels.emplace_back(say_("baseline"), *one.before->time_us);
     if (one.reference_us) levels.emplace_back(say_("reference"), *one.reference_us);
   }
-  Document::Charts charts{{{say_("chart_progress"), ProgressChart(dots, levels, say_)}}};
-  if (detail.importance) {
-    std::vector<ChartBar> bars;
-    for (const Importance::Effect& effect : detail.importance->effects) {
-      bars.push_back({effect.parameter, effect.share, Percent(effect.share)});
-    }
-    const char* caption =
-        detail.importance->trusted() ? "chart_importance" : "chart_importance_rough";
-    charts.charts.push_back({say_(caption), BarChart(bars)});
-  }
+  const std::optional<Document::Chart> progress = ChartOfProgress(key, levels, say_);
+  if (!progress) return;
+  Document::Charts charts{{*progress}};
+  if (detail.importance) charts.charts.push_back(ChartOfImportance(*detail.importance, say_));
   document.Add(std::move(charts));
 }
 

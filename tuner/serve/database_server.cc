@@ -3,10 +3,8 @@
 #include <grpcpp/server.h>
 
 #include "common/rpc/rpc.h"
-#include "common/rpc/token.h"
 #include "common/values/wire.h"
 #include "store/service/store_service.h"
-#include "tuner/catalogue/best.h"
 #include "tuner/v1/answers.grpc.pb.h"
 
 namespace tuner {
@@ -14,21 +12,10 @@ namespace {
 
 constexpr auto kShutdownGrace = std::chrono::seconds(2);
 
-absl::Status Admit(const ServeOptions& options, const grpc::ServerContextBase& context,
-                   Access access) {
-  absl::Status status = RequireToken(options.token, context);
-  if (status.ok()) return status;
-  if (options.read_only_token.empty() || !RequireToken(options.read_only_token, context).ok()) {
-    LogLine(fmt::format("refused {}: {}", context.peer(), MessageOf(status)));
-    return status;
-  }
-  return access == Access::kRead ? absl::OkStatus()
-                                 : absl::PermissionDeniedError("this token is read-only");
-}
-
 class AnswersService : public v1::Answers::Service {
  public:
-  AnswersService(const StoreClient& store, Gate gate) : store_(store), gate_(std::move(gate)) {}
+  AnswersService(ServedDatabase& database, Gate gate)
+      : database_(database), gate_(std::move(gate)) {}
 
   grpc::Status GetBest(grpc::ServerContext* context, const v1::GetBestRequest* request,
                        v1::GetBestReply* reply) override {
@@ -44,7 +31,7 @@ class AnswersService : public v1::Answers::Service {
                     .exact = request.exact(),
                     .release = {request.release(), request.latest(), request.toolchain()}};
     RETURN_IF_ERROR(query.SetCase({request.case_pairs()}));
-    ASSIGN_OR_RETURN(const Answer answer, FindBest(store_, query));
+    ASSIGN_OR_RETURN(const Answer answer, database_.Best(query));
     *reply.mutable_configuration() = ToWire(answer.choice.configuration);
     reply.set_time_us(answer.choice.time_us);
     reply.set_match(answer.inferred() ? "inferred" : "exact");
@@ -69,26 +56,26 @@ class AnswersService : public v1::Answers::Service {
     return absl::OkStatus();
   }
 
-  const StoreClient& store_;
+  ServedDatabase& database_;
   Gate gate_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<DatabaseServer>> DatabaseServer::Start(const StoreClient& store,
-                                                                      const ServeOptions& options) {
-  if (options.token == options.read_only_token) {
-    return BadInput("the read-only token must differ from the read-write one");
-  }
-  const StoreGate gate = std::bind_front(Admit, options);
+absl::StatusOr<std::unique_ptr<DatabaseServer>> DatabaseServer::Start(ServedDatabase& database,
+                                                                      const ListenOptions& listen,
+                                                                      const ServerTokens& tokens) {
+  ASSIGN_OR_RETURN(const auto store, database.Store());
+  const StoreGate gate = [tokens](const grpc::ServerContextBase& context, Access access) {
+    return tokens.Admit(AuthorizationOf(context), context.peer(), access);
+  };
   const Gate to_read = [gate](const auto& context) { return gate(context, Access::kRead); };
   auto server = std::make_unique<DatabaseServer>();
-  server->store_service_ = MakeStoreService(*store.local_database(), gate);
-  server->answers_service_ = std::make_shared<AnswersService>(store, to_read);
+  server->store_service_ = MakeStoreService(*store->local_database(), gate);
+  server->answers_service_ = std::make_shared<AnswersService>(database, to_read);
   ASSIGN_OR_RETURN(
       server->port_,
-      OpenPort(options.listen, {server->store_service_.get(), server->answers_service_.get()},
-               to_read));
+      OpenPort(listen, {server->store_service_.get(), server->answers_service_.get()}, to_read));
   return server;
 }
 

@@ -1,28 +1,22 @@
-// `tuner serve`: a database and its answers on a port.
+// The port of `tuner serve --listen`: a database and its answers over gRPC.
 #pragma once
 
 #include <memory>
 #include <string>
 
 #include "common/rpc/daemon.h"
-#include "store/service/store_client.h"
+#include "tuner/serve/served_database.h"
+#include "tuner/serve/tokens.h"
 
 namespace tuner {
-
-struct ServeOptions {
-  ListenOptions listen;
-  // Required.
-  std::string token;
-  // Empty is none.
-  std::string read_only_token;
-};
 
 // Destroying it gives the calls in progress a moment to end.
 class DatabaseServer {
  public:
-  // `store` is a local one, open for writing, and outlives the server.
-  static absl::StatusOr<std::unique_ptr<DatabaseServer>> Start(const StoreClient& store,
-                                                               const ServeOptions& options);
+  // The database is open for writing, and outlives the server.
+  static absl::StatusOr<std::unique_ptr<DatabaseServer>> Start(ServedDatabase& database,
+                                                               const ListenOptions& listen,
+                                                               const ServerTokens& tokens);
   ~DatabaseServer();
 
   int port() const { return port_.number; }

@@ -7,6 +7,36 @@
 #include "common/values/wire.h"
 
 namespace tuner {
+namespace {
+
+Json RatioOrNull(double ratio) { return ratio > 0 ? Json(ratio) : Json(); }
+
+void AddSpeedup(const v1::Verdict::Speedup& speedup, Json& json) {
+  json["speedup"] = RatioOrNull(speedup.ratio());
+  json["speedup_interval"] =
+      speedup.ratio() > 0 ? Json::array({speedup.low(), speedup.high()}) : Json();
+}
+
+Json RoundCaseToJson(const v1::Round::Case& one) {
+  const bool ran = one.outcome() != v1::OUTCOME_UNSPECIFIED;
+  Json json = {
+      {"case", ToJson(FromWire(one.values()))},
+      {"name", one.label()},
+      {"weight", one.weight()},
+      {"config", ToJson(FromWire(one.configuration()))},
+      {"verdict", one.verdict() == v1::ROUND_UNJUDGED ? Json() : Json(NameOf(one.verdict()))},
+      {"outcome", ran ? Json(NameOf(one.outcome())) : Json()},
+      {"reason", one.reason()},
+      {"trial", ran ? Json(one.trial_id()) : Json()},
+      {"time_us", TimeOrNull(one.time_us())},
+      {"accepted_time_us", TimeOrNull(one.accepted_time_us())},
+      {"original_time_us", TimeOrNull(one.original_time_us())},
+      {"reference_time_us", TimeOrNull(one.reference_time_us())}};
+  AddSpeedup(one.speedup(), json);
+  return json;
+}
+
+}  // namespace
 
 Json ToJson(const v1::Trial& trial) {
   Json json;
@@ -84,6 +114,25 @@ Json ToJson(const Answer& answer) {
   add(answer.choice);
   std::ranges::for_each(answer.runners_up, add);
   return json;
+}
+
+Json ToJson(const v1::Round& round) {
+  Json json = {{"round", round.number()},
+               {"label", round.label()},
+               {"verdict", NameOf(round.verdict())},
+               {"reason", round.reason()}};
+  AddSpeedup(round.speedup(), json);
+  json["speedup_over_original"] = RatioOrNull(round.speedup_over_original());
+  json["repeats"] = round.repeats();
+  json["device"] = round.device_model();
+  json["revision"] = round.revision();
+  json["finished"] = FormatDate(round.finished_unix_us());
+  for (const v1::Round::Case& one : round.cases()) json["cases"].push_back(RoundCaseToJson(one));
+  return json;
+}
+
+Json ToJson(const Values& asked, const absl::Status& why_unanswered) {
+  return {{"config", nullptr}, {"case", ToJson(asked)}, {"error", MessageOf(why_unanswered)}};
 }
 
 Json ToJson(const StudyOverview& overview) {

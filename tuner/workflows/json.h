@@ -3,6 +3,7 @@
 
 #include "common/values/json.h"
 #include "tuner/catalogue/answer.h"
+#include "tuner/study/stored_rounds.h"
 #include "tuner/workflows/records.h"
 #include "tuner/workflows/team.h"
 
@@ -11,6 +12,8 @@ namespace tuner {
 Json ToJson(const v1::Trial& trial);
 Json ToJson(const Choice& choice);
 Json ToJson(const Answer& answer);
+Json ToJson(const Values& asked, const absl::Status& why_unanswered);
+Json ToJson(const v1::Round& round);
 Json ToJson(const StudyOverview& overview);
 Json ToJson(const ReleaseOverview& overview);
 Json ToJson(const ReleaseDifference& difference);

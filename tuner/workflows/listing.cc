@@ -29,20 +29,28 @@ class TrialFilter {
   }
 
   bool Passes(const v1::Trial& trial) const {
-    Values values = FromWire(trial.key().case_values());
-    const bool on_case = cases_.Passes(values);
-    values.SetAll(FromWire(trial.configuration()));
-    return on_case && values.Includes(values_) &&
-           (outcomes_.empty() || outcomes_.contains(trial.outcome())) &&
+    return (outcomes_.empty() || outcomes_.contains(trial.outcome())) &&
            (purposes_.empty() || purposes_.contains(trial.purpose())) &&
            (!options_.fastest || (trial.outcome() == v1::OUTCOME_OK && trial.time_us() > 0)) &&
-           (options_.device_model.empty() || options_.device_model == trial.key().device_model()) &&
-           trial.key().revision().starts_with(options_.revision) &&
-           options_.label.value_or(trial.label()) == trial.label();
+           options_.label.value_or(trial.label()) == trial.label() && Passes(trial.key()) &&
+           HoldsValues(trial);
+  }
+
+  bool Passes(const v1::Key& key) const {
+    return (options_.device_model.empty() || options_.device_model == key.device_model()) &&
+           key.revision().starts_with(options_.revision) &&
+           (options_.cases.empty() || cases_.Passes(FromWire(key.case_values())));
   }
 
  private:
   explicit TrialFilter(const TrialsOptions& options) : options_(options) {}
+
+  bool HoldsValues(const v1::Trial& trial) const {
+    if (values_.empty()) return true;
+    Values values = FromWire(trial.key().case_values());
+    values.SetAll(FromWire(trial.configuration()));
+    return values.Includes(values_);
+  }
 
   const TrialsOptions& options_;
   Values values_;
@@ -61,9 +69,20 @@ absl::Status ListTrials(const Context& context, const TrialsOptions& options,
   v1::ListTrialsRequest request;
   request.set_study(options.study);
   request.set_with_samples(options.samples);
+  request.set_newest_first(options.newest_first);
+  request.set_after_id(options.after_id);
+  if (!options.cases.empty()) {
+    // One key's trials are read without those of the others.
+    ASSIGN_OR_RETURN(auto keys, store->ListKeys(options.study));
+    std::erase_if(keys, [&](const v1::KeySummary& one) { return !filter.Passes(one.key()); });
+    if (keys.size() == 1) *request.mutable_key() = keys.front().key();
+  }
   std::vector<v1::Trial> trials;
-  RETURN_IF_ERROR(store->ForEachTrial(request, [&](const v1::Trial& trial) {
-    if (filter.Passes(trial)) options.fastest ? trials.push_back(trial) : on_trial(trial);
+  size_t listed = 0;
+  RETURN_IF_ERROR(store->ForEachTrialWhile(request, [&](const v1::Trial& trial) {
+    if (!filter.Passes(trial)) return true;
+    options.fastest ? trials.push_back(trial) : on_trial(trial);
+    return options.fastest || ++listed < options.limit;
   }));
   if (options.fastest) {
     const auto other =

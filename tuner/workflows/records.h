@@ -20,8 +20,12 @@ struct TrialsOptions {
   std::optional<std::string> label;
   std::optional<size_t> fastest;
   bool samples = false;
+  // A page: it starts past the trial with this whole id, and has so many at most.
+  bool newest_first = false;
+  std::string after_id;
+  size_t limit = SIZE_MAX;
 };
-// Oldest first, unless `fastest` is set.
+// Oldest first, unless `fastest` or `newest_first` is set.
 absl::Status ListTrials(const Context& context, const TrialsOptions& options,
                         const std::function<void(const v1::Trial&)>& on_trial);
 absl::StatusOr<v1::LoggedTrial> ReadLog(const Context& context, const std::string& study,

@@ -119,7 +119,7 @@ class TableMaker {
     if (catalogue_.Find(asked) != nullptr || std::ranges::any_of(chosen_, is_asked))
       return absl::OkStatus();
     RETURN_IF_ERROR(catalogue_.RequireKnownNames(asked));
-    return AddOrLeaveOut(asked, InferredAnswer(catalogue_, asked));
+    return AddOrLeaveOut(asked, inference_.Infer(asked));
   }
 
   absl::Status RequirePermission() const {
@@ -204,6 +204,7 @@ class TableMaker {
   }
 
   const Catalogue& catalogue_;
+  Inference inference_{catalogue_};
   const StoredStudy& study_;
   const ExportOptions& options_;
   ExportTable table_;
