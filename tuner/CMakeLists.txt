@@ -22,7 +22,7 @@ tuner_part(rounds PUBLIC tuner_scheduler)
 tuner_part(catalogue PUBLIC tuner_study search_confirmation search_shapes)
 tuner_part(formats/import PUBLIC tuner_study search_replay PRIVATE absl::time ZLIB::ZLIB)
 tuner_part(formats/export PUBLIC tuner_catalogue PRIVATE absl::time)
-tuner_part(init PUBLIC tuner_scan)
+tuner_part(init PUBLIC tuner_scan tuner_study)
 tuner_part(advice PUBLIC tuner_scan tuner_study PRIVATE tuner_advice_rules)
 tuner_part(report PUBLIC tuner_advice tuner_catalogue PRIVATE absl::time)
 

@@ -58,6 +58,11 @@ measure {
   command: "msprof op --output=\"$TUNER_OUTPUT\" --warm-up=10 $PROGRAM $m $n $k $TUNER_DEVICE"
   reader { format: "msprof_op" }
 }
+# CANN's own matmul on the same case, for the report.
+reference {
+  command: "bash \"$TUNER_HARNESS/../resources/vendor/matmul.sh\" $m $n $k half rr"
+  reader { format: "msprof_op" }
+}
 
 # To have CANN set up for you, put `source .../set_env.sh;` first.
 setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, in /usr/local/Ascend/cann or /usr/local/Ascend/ascend-toolkit'; exit 1; }; test -d \"$CATLASS_HOME/include/catlass\" || { echo 'Catlass is missing: export CATLASS_HOME=<its checkout>'; false; }"

@@ -52,3 +52,7 @@ outcome_patterns { pattern: "^harness: (run failed|error)" outcome: "run_failed"
 outcome_patterns { pattern: "^harness: wrong result" outcome: "wrong_result" }
 
 budget { trials: 30 }
+
+# `tuner init --refresh` reads the lines below, to tell its own lines from yours.
+# init kind: pypto
+# init wrote: 94088c ce03ef 6d218a 20ee0d 73ba91

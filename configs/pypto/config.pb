@@ -150,3 +150,13 @@ outcome_patterns { pattern: "^harness: (run failed|error)" outcome: "run_failed"
 outcome_patterns { pattern: "^harness: wrong result" outcome: "wrong_result" }
 
 budget { trials: 100 }
+
+# `tuner init --refresh` reads the lines below, to tell its own lines from yours.
+# init kind: pypto
+# init wrote: 70d93e 8ba9d5 eb1b59 f686f7 150833 b0b03e a4dc53 188a1b de1981 0ab91b 86f8eb acbf3a
+# init wrote: a0f406 dfa4e1 28dc90 ddeb36 903d9a 023984 689b11 ef7ccc 052ec2 d2d326 32f2af 8ab186
+# init wrote: 318635 4abf8f 0df573 7687db f3508b 22fa3e 31b32b ed9e15 4a3d39 02ff67 9e3ea4 47afae
+# init wrote: 5ce01b 2441e6 7e8ab6 50d992 d0a142 28ceb9 44788c e7287a dfa288 56f927 c50ced 1ca8f1
+# init wrote: 069b50 0a2256 ea8211 f9bea1 7bbcdd 36cad8 8b0686 6c986d 20170e 8901f8 77bd86 783780
+# init wrote: b1ea38 3330bf cf8973 3e0098 8b966d 07fb20 fd506b 4e7155 915fe0 fb83b5 6fd3cd 607454
+# init wrote: 207992 cff022 4e550f 664bf9 7ab945 127631 3eeb45

@@ -48,6 +48,7 @@ rules {
 }
 rules {
   id: "A2.1"
+  pipe: "mte2"
   checklist: ASCEND_C
   limits: "least_kb=16"
   gain: "20"
@@ -61,6 +62,7 @@ rules {
 }
 rules {
   id: "A2.2"
+  pipe: "mte2"
   checklist: ASCEND_C
   limits: "alignment=512"
   gain: "12"
@@ -74,6 +76,7 @@ rules {
 }
 rules {
   id: "A2.3"
+  pipe: "mte2"
   checklist: ASCEND_C
   gain: "15"
   patch: "strided_copy"
@@ -86,6 +89,7 @@ rules {
 }
 rules {
   id: "A3.1"
+  pipe: "scalar"
   checklist: ASCEND_C
   gain: "4"
   patch: "pipe_outside"
@@ -110,6 +114,7 @@ rules {
 }
 rules {
   id: "A3.3"
+  pipe: "scalar"
   checklist: ASCEND_C
   gain: "4"
   patch: "counter_mode"
@@ -134,6 +139,7 @@ rules {
 }
 rules {
   id: "A3.5"
+  pipe: "vec"
   checklist: ASCEND_C
   gain: "4"
   patch: "two_step_reduce"
@@ -170,6 +176,7 @@ rules {
 }
 rules {
   id: "A4.3"
+  pipe: "mte2"
   checklist: ASCEND_C
   gain: "15"
   patch: "resident_matrix"
@@ -182,6 +189,7 @@ rules {
 }
 rules {
   id: "A4.4"
+  pipe: "vec"
   checklist: ASCEND_C
   gain: "8"
   patch: "bias_in_mmad"
@@ -194,6 +202,7 @@ rules {
 }
 rules {
   id: "A4.5"
+  pipe: "vec"
   checklist: ASCEND_C
   gain: "8"
   patch: "quantise_in_fixpipe"
@@ -242,6 +251,7 @@ rules {
 }
 rules {
   id: "A6.1"
+  pipe: "scalar"
   checklist: ASCEND_C
   gain: "30"
   patch: "vector_instructions"

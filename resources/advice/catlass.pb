@@ -16,6 +16,7 @@ rules {
 }
 rules {
   id: "C2"
+  pipe: "mte2"
   checklist: CATLASS
   limits: "least=0.25"
   gain: "10"
@@ -29,6 +30,7 @@ rules {
 }
 rules {
   id: "C3"
+  pipe: "mte2"
   checklist: CATLASS
   limits: "alignment=512"
   gain: "8"
@@ -54,6 +56,7 @@ rules {
 }
 rules {
   id: "C5"
+  pipe: "mte2"
   checklist: CATLASS
   gain: "8"
   parameters: ["shuffle_k", "policy"]
@@ -79,6 +82,7 @@ rules {
 }
 rules {
   id: "C7"
+  pipe: "mte2"
   checklist: CATLASS
   gain: "6"
   parameters: ["swizzle_offset", "swizzle_direction"]

@@ -7,6 +7,7 @@ limits: "idle_weight=0.1 busy_share=0.5"
 
 rules {
   id: "load-bound"
+  lines: "\\b(DataCopy(Pad)?\\(\\s*\\w+\\s*,|tl\\.load\\(|using L1TileShape\\b)"
   each: CORE_KIND
   applies: "msprof"
   limits: "most=0.5"
@@ -24,6 +25,7 @@ rules {
 }
 rules {
   id: "cube-bound"
+  lines: "\\b(Mmad|Iterate(All)?|tl\\.dot)\\(|using L0TileShape\\b"
   each: CORE_KIND
   applies: "msprof and core.kind == 'cube'"
   when: "core.cube_ratio > 0 and core.cube_ratio >= core.largest_ratio"
@@ -40,6 +42,7 @@ rules {
 }
 rules {
   id: "vector-bound"
+  lines: "\\b(Adds?|Sub|Muls?|Div|Exp|Ln|Sqrt|Relu|Cast|Select|Reduce\\w+|tl\\.(exp|log|sigmoid|sum|max|where))\\("
   each: CORE_KIND
   applies: "msprof and core.kind == 'vector'"
   limits: "most=0.5"
@@ -58,6 +61,7 @@ rules {
 }
 rules {
   id: "scalar-bound"
+  lines: "\\b[GS]etValue\\("
   each: CORE_KIND
   applies: "msprof"
   limits: "most=0.3"
@@ -76,6 +80,7 @@ rules {
 }
 rules {
   id: "fixpipe"
+  lines: "\\b(Fixpipe|GetTensorC)\\b"
   each: CORE_KIND
   applies: "msprof and core.kind == 'cube'"
   limits: "most=0.15"
@@ -110,6 +115,7 @@ rules {
 }
 rules {
   id: "bank-conflicts"
+  lines: "\\b(Adds?|Sub|Muls?|Div|Exp|Ln|Sqrt|Relu|Cast|Select|Reduce\\w+|tl\\.(exp|log|sigmoid|sum|max|where))\\("
   each: CORE_KIND
   applies: "msprof and core.kind == 'vector'"
   limits: "most=0.15"
@@ -127,6 +133,7 @@ rules {
 }
 rules {
   id: "l2-misses"
+  lines: "\\b(DataCopy(Pad)?\\(\\s*\\w+\\s*,|tl\\.load\\(|using L1TileShape\\b)"
   each: CORE_KIND
   applies: "msprof"
   limits: "least=50"
@@ -145,6 +152,7 @@ rules {
 # A path that is seldom used has a low rate too, and costs nothing: hence `busy`.
 rules {
   id: "low-bandwidth"
+  lines: "\\b(DataCopy(Pad)?\\(\\s*\\w+\\s*,|tl\\.load\\(|using L1TileShape\\b)"
   each: CORE_KIND
   applies: "msprof"
   limits: "least=30 busy=0.3"
@@ -162,6 +170,7 @@ rules {
 }
 rules {
   id: "unbalanced"
+  lines: "\\b(GetBlockIdx|tl\\.program_id)\\(|BlockSwizzle<"
   each: CORE_KIND
   applies: "msprof or format == 'msprof_simulator'"
   limits: "most=0.3"

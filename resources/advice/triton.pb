@@ -54,6 +54,7 @@ rules {
 }
 rules {
   id: "T5"
+  pipe: "scalar"
   checklist: TRITON
   gain: "15"
   patch: "vector_forms"
@@ -66,6 +67,7 @@ rules {
 }
 rules {
   id: "T6"
+  pipe: "scalar"
   checklist: TRITON
   gain: "30"
   patch: "no_scalar_lowering"
@@ -78,6 +80,7 @@ rules {
 }
 rules {
   id: "T7"
+  pipe: "mte2"
   checklist: TRITON
   gain: "25"
   patch: "one_pass"
@@ -115,6 +118,7 @@ rules {
 }
 rules {
   id: "T10"
+  pipe: "mte2"
   checklist: TRITON
   gain: "12"
   patch: "hoist_load"

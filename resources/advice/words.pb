@@ -75,3 +75,25 @@ words { key: "checklist" value {
 words { key: "look_at" value {
   en: " (${place}${' and ' if more > 0 else ''}${more if more > 0 else ''}${' more' if more > 0 else ''})"
   zh: "（${place}${' 及另外 ' if more > 0 else ''}${more if more > 0 else ''}${' 处' if more > 0 else ''}）" } }
+
+words { key: "round" value {
+  en: "Round ${round} of ${study} on ${device}${', case ' + case if case != '' else ''}: ${time}"
+  zh: "${study} 第 ${round} 轮，设备 ${device}${'，用例 ' + case if case != '' else ''}：${time}" } }
+words { key: "saves" value { en: ", or ${time}" zh: "，即 ${time}" } }
+words { key: "judge_it" value {
+  en: "Make the change, and add --tries ${rule} to `tuner judge`."
+  zh: "完成改动后，在 `tuner judge` 后加上 --tries ${rule}。" } }
+words { key: "tried" value {
+  en: "Left out, since round ${round} tried it: ${title} [${rule}]"
+  zh: "第 ${round} 轮已尝试，不再列出：${title} [${rule}]" } }
+words { key: "longest_task" value {
+  en: "Its longest task is ${task}${', from ' + place if place != '' else ''}."
+  zh: "最长的任务为 ${task}${'，来自 ' + place if place != '' else ''}。" } }
+words { key: "label_tasks" value {
+  en: "To find its line, call pypto.set_semantic_label before each operation."
+  zh: "在每个运算之前调用 pypto.set_semantic_label，即可定位到对应的代码行。" } }
+words { key: "task_before" value {
+  en: "In ${earlier} ${'it' if is_same else 'the longest'} took ${time}, a change of ${change}."
+  zh: "在 ${earlier} 中${'它' if is_same else '最长的任务'}耗时 ${time}，变化 ${change}。" } }
+words { key: "earlier_round" value { en: "round ${round}" zh: "第 ${round} 轮" } }
+words { key: "or" value { en: " or " zh: " 或 " } }

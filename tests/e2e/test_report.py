@@ -166,7 +166,7 @@ def test_times_that_are_only_noise_name_no_parameter(bench):
         ({"baseline": "x=5"}, "search", 0, "nothing beat the baseline", "baseline kept"),
         (
             {"more": "check { skip: true }", "check": None},
-            *("search", 0, "from 26.000 us to 10.000 us", "faster; unverified"),
+            *("search", 0, "from 26.00 us to 10.00 us", "faster; unverified"),
         ),
     ],
 )

@@ -30,7 +30,7 @@ def test_a_winner_that_is_wrong_on_a_regression_case_is_called_wrong(bench):
     )
     bench.search(status=1)
     page = report(bench)
-    assert "toy (m=64) from 512.000 us to 64.000 us" in page.all("p")[0]
+    assert "toy (m=64) from 512.0 us to 64.00 us" in page.all("p")[0]
     assert "A winner gives a WRONG result: x=8 on m=3." in page.all("p")[0]
     assert "passed the precision check: 1 of 2" in page.text
     assert page.rows("Note") == [("",), ("wrong_result; for regression alone",)]
@@ -65,7 +65,7 @@ def test_a_recheck_of_the_same_revision_is_set_against_the_search(bench):
     bench.run("recheck", "config.pb", status=1)
     page = report(bench)
     assert "are a recheck's" in page.all("p")[1]
-    assert "10.000 us in the search and 40.000 us in the recheck" in page.all("p")[1]
+    assert "10.00 us in the search and 40.00 us in the recheck" in page.all("p")[1]
     assert setup_of(page)["To repeat it"].startswith("tuner search")
     assert setup_of(page)["Rechecked by"] == "tuner recheck config.pb"
     columns = ("Baseline then us", "Baseline now us", "Winner then us", "Winner now us")
@@ -107,7 +107,7 @@ def test_a_faster_try_of_a_later_revision_is_a_lead(bench):
     bench.run("try", "config.pb", "--label", "bad idea")
     leads = team_file(bench, "TILING_SEARCH.md").text.partition("Still worth trying")[2]
     for text in (leads, report(bench).text):
-        assert re.search("halve S.*50.000 us against 100.000 us. It is not confirmed", text)
+        assert re.search("halve S.*50.00 us against 100.0 us. It is not confirmed", text)
         assert "bad idea" not in text
     defaults = team_file(bench, "TILING_EXPLORATION_default.md").rows("Default us")
     assert defaults == [("800.000",), ("—",), ("2400.000",)]

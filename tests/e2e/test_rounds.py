@@ -150,6 +150,12 @@ def test_a_round_may_not_change_its_judges(bench, file, old, new, named):
     judge(bench, None, "same")
 
 
+def test_only_judging_goes_without_parameters(bench):
+    project(bench)
+    assert "parameters" in bench.run("search", "config.pb", status=2).stderr
+    assert "parameters" in bench.run("judge", "config.pb", "--tune", 3, status=2).stderr
+
+
 def test_a_frozen_glob_must_match(bench):
     bench.write("config.pb", STUDY + 'frozen: "tests/"')
     assert "config.pb:4: frozen[0]" in bench.run("judge", "config.pb", status=2).stderr

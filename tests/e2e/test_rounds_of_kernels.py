@@ -5,8 +5,10 @@ import re
 import shutil
 import subprocess
 
+import pytest
 from ascend_host import copy_ready, on_ascend_host, rewrite, set_case
 from test_docs import blocks
+from test_refresh import TRITON
 from workbench import ROOT
 
 
@@ -49,6 +51,20 @@ def test_triton(bench):
     tiles = 'TILES = {"BLOCK": 8192, "SUB_BLOCK": 4096}'
     result = verdict_of_rewrite(bench, study, "swiglu.py", "^TILES = .*", tiles)
     assert result["verdict"] == "keep" and result["speedup"] > 1.5
+
+
+def test_a_launch_runs_as_it_is_written_though_the_study_tunes_it(bench):
+    on_ascend_host(bench)
+    bench.write("add.py", TRITON)
+    bench.write(
+        "spec.py",
+        "import torch\nfrom add import add\nrun = add\nreference = torch.add\n"
+        "def inputs(device):\n    return torch.randn(2, 8192, device=device).unbind()",
+    )
+    bench.run("init", "triton")
+    result = verdict_of_rewrite(bench, bench.source / "config.pb", "add.py", "=1024", "=8192")
+    assert result["verdict"] == "keep" and result["speedup"] == pytest.approx(18 / 11)
+    assert "T12" not in str(result["next"])
 
 
 def test_the_example_of_the_manual(bench):

@@ -233,6 +233,14 @@ std::vector<Finding> JudgeMeasurements(const Rulebook& rules, const Observed& ob
   return findings;
 }
 
+std::optional<double> ShareOfPipe(const Observed& observed, const std::string& pipe) {
+  Values call;
+  for (const auto& [name, value] : observed.metrics) call.Set(NameInRules(name), value);
+  std::optional<double> share;
+  for (const CoreKind& kind : CoreKinds()) share = std::max(share, PipeRatio(call, kind, pipe));
+  return share;
+}
+
 std::vector<Finding> RankFindings(std::vector<Finding> findings) {
   std::erase_if(findings, [](const Finding& one) { return one.status != RuleStatus::kFound; });
   std::ranges::stable_sort(findings, std::greater(), &Finding::gain_percent);

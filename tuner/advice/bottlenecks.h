@@ -19,6 +19,10 @@ inline constexpr size_t kBottlenecksShown = 5;
 // result for each kind of core, or each edge, that it judges.
 std::vector<Finding> JudgeMeasurements(const Rulebook& rules, const Observed& observed);
 
+// The share of the time in which a pipe, such as "mte2", works on the kind of core that uses it
+// most. Nothing if it was not measured.
+std::optional<double> ShareOfPipe(const Observed& observed, const std::string& pipe);
+
 // Those that were found, the greatest expected gain first.
 std::vector<Finding> RankFindings(std::vector<Finding> findings);
 

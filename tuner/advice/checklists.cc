@@ -257,6 +257,13 @@ absl::StatusOr<KernelSource> ReadKernelSource(const Rulebook& rules,
   return source;
 }
 
+std::vector<SourcePlace> FindInKernels(const KernelSource& source, const std::string& pattern) {
+  std::vector<CheckedSite> sites;
+  for (const auto& [language, checked] : source.languages)
+    std::ranges::copy(Matches(pattern, checked), std::back_inserter(sites));
+  return PlacesOf(sites, source.texts);
+}
+
 std::vector<Checklist> FillChecklists(const Rulebook& rules, const KernelSource& source,
                                       const std::vector<Finding>& measured,
                                       const std::vector<std::string>& parameters) {

@@ -30,6 +30,9 @@ bool IsKernelFile(const fs::path& path);
 absl::StatusOr<KernelSource> ReadKernelSource(const Rulebook& rules,
                                               const std::vector<fs::path>& paths);
 
+// The lines of its kernels that an RE2 pattern matches, outside comments and strings.
+std::vector<SourcePlace> FindInKernels(const KernelSource& source, const std::string& pattern);
+
 struct Checklist {
   // "Triton", "PyPTO" or "Ascend C".
   std::string name;

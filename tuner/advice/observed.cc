@@ -125,6 +125,13 @@ Observed ObserveTrial(const v1::Search& search, const v1::Trial& trial) {
   return observed;
 }
 
+absl::StatusOr<Observed> ObserveStored(const StoreClient& store, const v1::Search& search,
+                                       const v1::Trial& trial) {
+  Observed observed = ObserveTrial(search, trial);
+  ASSIGN_OR_RETURN(observed.longest_tasks, LongestTasks(store, trial));
+  return observed;
+}
+
 absl::StatusOr<Observed> ObserveWinner(const StoreClient& store, const v1::Search& search,
                                        const v1::Key& key, const Values& configuration) {
   v1::ListTrialsRequest request;
@@ -148,8 +155,7 @@ absl::StatusOr<Observed> ObserveWinner(const StoreClient& store, const v1::Searc
   }));
   if (!newest) return NotFound("'{}' has no successful trial", FormatPairs(configuration));
 
-  Observed observed = ObserveTrial(search, *newest);
-  ASSIGN_OR_RETURN(observed.longest_tasks, LongestTasks(store, *newest));
+  ASSIGN_OR_RETURN(Observed observed, ObserveStored(store, search, *newest));
   // With so few, no difference in time can be laid to one parameter.
   if (timed.size() <= configuration.size() || !IsSearched(search, key)) return observed;
   ASSIGN_OR_RETURN(const auto formulas, StudyFormulas::Read(search.study(), observed.hardware));

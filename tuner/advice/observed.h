@@ -47,6 +47,10 @@ Observed ObserveProfile(const Inspection& inspection);
 // A stored trial, such as the baseline's. It reads no files, so it lacks the longest tasks.
 Observed ObserveTrial(const v1::Search& search, const v1::Trial& trial);
 
+// The same with the longest tasks of its stored swimlane.
+absl::StatusOr<Observed> ObserveStored(const StoreClient& store, const v1::Search& search,
+                                       const v1::Trial& trial);
+
 // The winner under `key`: its newest trial that has metrics, the longest tasks of its stored
 // swimlane, and its edges. `search` may be an import, or empty. kNotFound if it has no good trial.
 absl::StatusOr<Observed> ObserveWinner(const StoreClient& store, const v1::Search& search,

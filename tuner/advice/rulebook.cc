@@ -70,6 +70,8 @@ absl::Status CheckRule(const advice::Rule& rule) {
   }
   if (const RE2 doubt(rule.doubt(), RE2::Quiet); !doubt.ok())
     return BadInput("doubt: {}", doubt.error());
+  if (const RE2 lines(rule.lines(), RE2::Quiet); !lines.ok())
+    return BadInput("lines: {}", lines.error());
   const RE2 pattern(rule.pattern(), RE2::Quiet);
   return pattern.ok() ? absl::OkStatus() : BadInput("pattern: {}", pattern.error());
 }

@@ -7,7 +7,8 @@ void AddAdviseCommand(CommandTable& table) {
       table.Add("advise", "Say what to try next, from source, a profile or a stored study",
                 "tuner advise kernels/ OPPROF_001 matmul --lang zh", AdviseCommand);
   command.add_option("INPUT", arguments.inputs,
-                     "Source folders or files, profiles, and the name of a stored study");
+                     "Source folders or files, profiles, and the name of a stored study; or a "
+                     "study file that has rounds");
   AddRepeatable(command, "--source", arguments.sources, "PATH", "Read this as source alone");
   AddRepeatable(command, "--profile", arguments.profiles, "PATH", "Read this as a profile alone");
   command.add_option("--study", arguments.study, "A stored study, even if a path has its name")

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "common/text/text.h"
-#include "tuner/advice/bottlenecks.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
 
@@ -12,40 +11,6 @@ namespace tuner {
 namespace {
 
 constexpr size_t kPlacesShown = 3;
-
-struct Ranked {
-  Finding finding;
-  // The label of its subject. Empty for source.
-  std::string subject;
-};
-
-struct Ranking {
-  std::vector<Ranked> findings;
-  int64_t left_out = 0;
-};
-
-Ranking Rank(const GatheredAdvice& advice, bool all) {
-  Ranking ranking;
-  for (const AdviceSubject& subject : advice.subjects) {
-    size_t place = 0;
-    for (const Finding& finding : RankFindings(subject.results)) {
-      if (all || place++ < kBottlenecksShown) {
-        ranking.findings.push_back({finding, subject.label});
-      } else {
-        ++ranking.left_out;
-      }
-    }
-  }
-  for (const Checklist& checklist : advice.checklists) {
-    for (const Finding& finding : RankFindings(checklist.results)) {
-      // One with no place came from a measurement, and is there already.
-      if (!finding.places.empty()) ranking.findings.push_back({finding});
-    }
-  }
-  std::ranges::stable_sort(ranking.findings, std::greater(),
-                           [](const Ranked& one) { return one.finding.gain_percent; });
-  return ranking;
-}
 
 const char* StatusName(RuleStatus status) {
   constexpr const char* kNames[] = {"found", "clear", "by_hand", "unmeasured"};
@@ -89,6 +54,7 @@ class AdvicePrinter {
     for (const AdviceSubject& subject : advice_.subjects) {
       PrintLine(0, rules_.Word(subject.kind, subject.facts));
       if (subject.facts.Includes({{"has_metrics", false}})) PrintLine(2, rules_.Word("no_metrics"));
+      if (!subject.longest_task.empty()) PrintLine(2, subject.longest_task);
     }
     for (const Checklist& checklist : advice_.checklists) {
       PrintLine(0, rules_.Word("source", {{"path", advice_.source},
@@ -104,13 +70,15 @@ class AdvicePrinter {
   }
 
   void PrintFindings() const {
-    const Ranking ranking = Rank(advice_, all_);
+    const Ranking ranking = advice_.Rank(all_);
     PrintHeading(rules_.Word(ranking.findings.empty() ? "no_findings" : "findings"));
     int number = 0;
-    for (const auto& [finding, subject] : ranking.findings) {
+    for (const auto& [finding, subject, saving_us] : ranking.findings) {
       const auto gain = static_cast<int64_t>(std::ceil(finding.gain_percent - 0.5));
-      PrintHeading(fmt::format("{:2}. {} [{}] ({})", ++number, finding.title, finding.rule,
-                               rules_.Word("gain", {{"gain", gain}})));
+      const std::string saving =
+          gain > 0 && saving_us > 0 ? rules_.Word("saves", {{"time", FormatTime(saving_us)}}) : "";
+      PrintHeading(fmt::format("{:2}. {} [{}] ({}{})", ++number, finding.title, finding.rule,
+                               rules_.Word("gain", {{"gain", gain}}), saving));
       if (!subject.empty() && advice_.subjects.size() > 1) PrintLabelled("in", subject);
       if (!finding.evidence.empty()) PrintLine(kIndent, finding.evidence);
       PrintPlaces(finding.places);
@@ -119,6 +87,11 @@ class AdvicePrinter {
     }
     if (ranking.left_out > 0)
       PrintHeading(rules_.Word("more_findings", {{"count", ranking.left_out}}));
+    for (const Finding& finding : ranking.tried) {
+      PrintHeading(rules_.Word("tried", {{"round", advice_.tried.at(finding.rule)},
+                                         {"title", finding.title},
+                                         {"rule", finding.rule}}));
+    }
   }
 
   void PrintUnmeasured() const {
@@ -203,15 +176,24 @@ void PrintAdvice(const Rulebook& rules, const GatheredAdvice& advice, bool all) 
 
 void PrintAdviceAsJson(const GatheredAdvice& advice, bool all) {
   Json json;
-  for (const char* list : {"findings", "measurements", "checklists"}) json[list] = Json::array();
-  for (const auto& [finding, subject] : Rank(advice, all).findings) {
+  for (const char* list : {"findings", "measurements", "checklists", "tried"})
+    json[list] = Json::array();
+  const Ranking ranking = advice.Rank(all);
+  for (const auto& [finding, subject, saving_us] : ranking.findings) {
     Json item = FindingJson(finding);
     item["measurement"] = subject.empty() ? Json() : Json(subject);
+    item["saving_us"] = TimeOrNull(saving_us);
     json["findings"].push_back(std::move(item));
+  }
+  for (const Finding& finding : ranking.tried) {
+    json["tried"].push_back({{"rule", finding.rule},
+                             {"title", finding.title},
+                             {"round", advice.tried.at(finding.rule)}});
   }
   for (const AdviceSubject& subject : advice.subjects) {
     Json item = {{"kind", subject.kind}, {"label", subject.label}, {"time_us", nullptr}};
     item.update(ToJson(subject.facts));
+    if (!subject.longest_task.empty()) item["longest_task"] = subject.longest_task;
     item["rules"] = ResultsJson(subject.results);
     json["measurements"].push_back(std::move(item));
   }

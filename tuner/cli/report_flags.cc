@@ -27,6 +27,12 @@ void AddReport(CommandTable& table) {
       ->type_name("MODEL");
   AddRepeatable(command, "--case", arguments.cases, "CASE",
                 "The cases to show in detail, by name or by values; the tables list all");
+  command
+      .add_option("--study", arguments.study_file,
+                  "Show this working copy's rounds (default: this folder's, or the newest)")
+      ->type_name("FILE");
+  AddRepeatable(command, "--beside", arguments.beside, "NAME",
+                "A study of another kernel, to compare with on the same cases");
 }
 
 void AddCompare(CommandTable& table) {

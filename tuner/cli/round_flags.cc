@@ -14,6 +14,9 @@ void AddJudge(CommandTable& table) {
                 "tuner judge config.pb --label \"double buffering\" --tune 30", JudgeCommand);
   AddWorkingCopy(command, arguments.file);
   command.add_option("--label", arguments.label, "What the rewrite does");
+  AddRepeatable(command, "--tries", arguments.tries, "RULE",
+                "The advice that it follows; if it is rejected, that is not given again")
+      ->delimiter(',');
   command.add_option("--tune", arguments.tune, "First try so many configurations on each case")
       ->type_name("N")
       ->check(Number(1));

@@ -1,4 +1,6 @@
 // The flags of the commands that set up and run a search.
+#include <absl/strings/str_join.h>
+
 #include "search/strategies/strategy.h"
 #include "tuner/cli/flags.h"
 
@@ -9,9 +11,11 @@ void AddInit(CommandTable& table) {
   auto [command, arguments] =
       table.Add("init", "Find the tuning sites in your source, and write a study for it",
                 "tuner init catlass examples/00_basic_matmul", InitCommand);
-  command.add_option("KIND", arguments.kind, "What the kernel is written in")
-      ->transform(CLI::IsMember(InitKinds(), CLI::ignore_case))
-      ->required();
+  command.add_option("KIND", arguments.kind,
+                     "What the kernel is written in: " + absl::StrJoin(InitKinds(), ", "));
+  command.add_flag("--refresh", arguments.refresh,
+                   "After a rewrite: find the sites again, and keep what you changed in the study");
+  command.add_flag("--skill", arguments.skill, "Write the skill that guides a coding agent");
   command.add_option("DIR", arguments.folder, "Holds the source, and gets config.pb (default: .)");
   AddRepeatable(command, "--only", arguments.only, "PATH",
                 "Look for tuning sites in this file or folder alone");

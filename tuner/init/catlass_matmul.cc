@@ -41,6 +41,7 @@ class MatmulWriter {
     ReadElement("A", "a_bytes");
     ReadElement("B", "b_bytes");
     ReadPolicy();
+    MatchVendorMatmul();
     for (const auto& [name, count] : stages_) draft_.Set(name, count);
     if (stages_["l0c_stages"] != "1") draft_.Set("several_l0c_stages", "yes");
     if (Contains(code_, R"(Kernel::(Padding)?SplitkMatmul)")) draft_.Set("split_k", "yes");
@@ -80,6 +81,23 @@ class MatmulWriter {
     if (element && element->type.starts_with("int")) draft_.Set("int8", "yes");
     if (element) return;
     draft_.ToDo(fmt::format("{}: the size of {}'s elements is taken to be 2", field, operand));
+  }
+
+  // The arguments of resources/vendor/matmul.cpp, if that does the same work as this kernel.
+  void MatchVendorMatmul() {
+    const std::optional<Element> a = ElementOf(source_, code_, "A");
+    const std::optional<Element> b = ElementOf(source_, code_, "B");
+    const bool is_plain = Contains(
+        code_,
+        R"(Kernel::(Basic|Small|Optimized|Padding|(Padding)?S(plit|tream)k)Matmul(Preload|Tla)?\b)");
+    if (!is_plain || !a || !b || a->type != b->type ||
+        !Contains(a->type, R"(^(half|bfloat16_t|float)$)") || Contains(code_, "layout::(zN|nZ)"))
+      return;
+    const auto order = [&](char operand) {
+      const std::string pattern = fmt::format(R"(Layout(Tag)?{}\s*=[^;]*ColumnMajor)", operand);
+      return Contains(code_, pattern) ? 'c' : 'r';
+    };
+    draft_.Set("vendor_matmul", fmt::format("{} {}{}", a->type, order('A'), order('B')));
   }
 
   // Makes an argument of the policy a parameter. Gives what stands in its place.

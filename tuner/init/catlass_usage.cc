@@ -101,6 +101,7 @@ class UsageWriter {
       draft_.Set("estimate", "yes");
       if (draft_.IsSet("full_load")) draft_.Set("a_depth", "k");
     }
+    if (names_ != Words{"m", "n", "k"}) draft_.Set("vendor_matmul", "");
     draft_.ToDo("cases: your shapes, in place of the example");
   }
 

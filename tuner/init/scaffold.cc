@@ -28,12 +28,6 @@ mustache::data ToData(const Fields& fields) {
   return data;
 }
 
-std::string EscapeForTextFormat(const std::string& text) {
-  // Single quotes are common in expressions, and need no escape between double ones.
-  return absl::StrReplaceAll(absl::Utf8SafeCEscape(ValidUtf8(text)),
-                             {{R"(\\)", R"(\\)"}, {R"(\')", "'"}});
-}
-
 // A line that holds only a section's tag should leave nothing, but the library leaves it blank
 // where the section is false. So such lines get a mark, and Render takes them out.
 absl::StatusOr<std::string> ReadTemplate(const fs::path& path) {
@@ -43,6 +37,12 @@ absl::StatusOr<std::string> ReadTemplate(const fs::path& path) {
 }
 
 }  // namespace
+
+std::string EscapeForTextFormat(const std::string& text) {
+  // Single quotes are common in expressions, and need no escape between double ones.
+  return absl::StrReplaceAll(absl::Utf8SafeCEscape(ValidUtf8(text)),
+                             {{R"(\\)", R"(\\)"}, {R"(\')", "'"}});
+}
 
 absl::StatusOr<std::string> Render(const std::string& name, const Fields& fields) {
   const fs::path folder = FindInstallFolders().share / "resources/init";

@@ -62,6 +62,9 @@ struct Fields {
 // `{{{field}}}` is not.
 absl::StatusOr<std::string> Render(const std::string& name, const Fields& fields);
 
+// For a text between double quotes in a study.
+std::string EscapeForTextFormat(const std::string& text);
+
 // An RE2 pattern that matches `text` alone.
 std::string LiteralPattern(std::string_view text);
 // An edit's replacement that writes `text` as it is.

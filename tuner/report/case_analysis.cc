@@ -153,16 +153,18 @@ std::vector<FasterTry> FasterTriesOf(const CaseRecord& one) {
 
 absl::StatusOr<std::vector<Finding>> JudgeReading(const StoreClient& store, const Rulebook& rules,
                                                   const StudyRecord& study, const CaseRecord& one,
-                                                  const Reading& reading) {
+                                                  CaseSide side) {
+  const Reading reading = (one.*side).value_or(Reading());
   if (!reading.time_us || reading.typical == nullptr) return std::vector<Finding>();
-  const v1::Search& search = study.SearchOf(*one.answered);
-  ASSIGN_OR_RETURN(Observed observed,
-                   ObserveWinner(store, search, one.answered->key, reading.configuration));
+  const bool is_original = one.original != nullptr && side == &CaseRecord::before;
+  const KeyRecord& key = is_original ? *one.original : *one.answered;
+  const v1::Search& search = study.SearchOf(key);
+  ASSIGN_OR_RETURN(Observed observed, ObserveWinner(store, search, key.key, reading.configuration));
   // The figures that the report shows.
   observed.metrics = ObserveTrial(search, *reading.typical).metrics;
   observed.time_us = *reading.time_us;
-  const bool is_winner =
-      !one.regression_only && one.after && reading.configuration == one.after->configuration;
+  const bool is_winner = !is_original && !one.regression_only && one.after &&
+                         reading.configuration == one.after->configuration;
   if (!is_winner) observed.edges.clear();
   return JudgeMeasurements(rules, observed);
 }
@@ -186,7 +188,7 @@ absl::StatusOr<std::string> CodeChangeOf(const StoreClient& store, const StudyRe
   const v1::Search& search = study.SearchOf(*one.answered);
   ASSIGN_OR_RETURN(const StoredCode after,
                    StoredCodeOf(store, search, one.values, one.after->configuration));
-  if (!one.before) return UnifiedDiff(after.originals, after.shipped);
+  if (!one.before || one.original != nullptr) return UnifiedDiff(after.originals, after.shipped);
   ASSIGN_OR_RETURN(const StoredCode before,
                    StoredCodeOf(store, search, one.values, one.before->configuration));
   return UnifiedDiff(before.shipped, after.shipped);

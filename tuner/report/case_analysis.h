@@ -64,10 +64,10 @@ struct FasterTry {
 // The fastest first.
 std::vector<FasterTry> FasterTriesOf(const CaseRecord& one);
 
-// Every rule of advice on the reading's measurements. Empty if it has no time.
+// Every rule of advice on that side's measurements. Empty if it has no time.
 absl::StatusOr<std::vector<Finding>> JudgeReading(const StoreClient& store, const Rulebook& rules,
                                                   const StudyRecord& study, const CaseRecord& one,
-                                                  const Reading& reading);
+                                                  CaseSide side);
 
 // A trial that was cut short counts with its lower bound, and a failed one not at all.
 std::optional<Importance> ImportanceOf(const KeyRecord& key);

@@ -73,10 +73,8 @@ std::vector<ChartBar> PipeBars(const v1::Trial* before, const v1::Trial* after,
   return bars;
 }
 
-// The share of the time that was saved.
-std::string Gain(std::optional<double> before_us, std::optional<double> after_us) {
-  if (!before_us || !after_us) return kMissing;
-  return fmt::format("{:+.1f}%", 100 * (1 - *after_us / *before_us));
+Prose ValuesOf(const Phrases& say, const Reading& reading) {
+  return reading.configuration.empty() ? say("no_values") : FormatPairs(reading.configuration);
 }
 
 Prose PrecisionOf(const Phrases& say, const Reading& reading) {
@@ -122,8 +120,8 @@ void ReportSections::AddConfigurations(Document& document, const CaseRecord& one
   for (const auto& [key, reading] : {std::pair("configuration_before", &one.before),
                                      std::pair("configuration_after", &one.after)}) {
     if (!*reading) continue;
-    list.items.push_back(say_(key, {{"values", FormatPairs((*reading)->configuration)},
-                                    {"time", Decimals((*reading)->time_us)}}));
+    list.items.push_back(
+        say_(key, {{"values", ValuesOf(say_, **reading)}, {"time", InWords((*reading)->time_us)}}));
     if ((*reading)->time_us) continue;
     list.items.back() += say_("aside", {{"text", Prose::Alarm(NameOf((*reading)->outcome))}});
   }
@@ -148,7 +146,7 @@ void ReportSections::AddRounds(Document& document, const CaseRecord& one) const 
     }
     if (reading.typical != nullptr) changed.emplace_back(reading.typical->label());
     table.rows.push_back({to_string(table.rows.size()), Prose::Join(changed, say_("separator")),
-                          Decimals(reading.time_us), Gain(TimeOfReading(from), reading.time_us),
+                          Decimals(reading.time_us), GainOf(TimeOfReading(from), reading.time_us),
                           PrecisionOf(say_, reading), DecisionOn(say_, round), to_string(between)});
     counted += between + 1;
   }
@@ -165,7 +163,7 @@ void ReportSections::AddRounds(Document& document, const CaseRecord& one) const 
       change = say_(key, {{"change", change}, {"time", time}});
     }
     table.rows.push_back({say_(name), change, Decimals(after.time_us),
-                          Gain(TimeOfReading(before), after.time_us), PrecisionOf(say_, after),
+                          GainOf(TimeOfReading(before), after.time_us), PrecisionOf(say_, after),
                           say_("kept"), to_string(std::exchange(left, 0))});
   };
   if (one.recheck != nullptr) {
@@ -174,10 +172,12 @@ void ReportSections::AddRounds(Document& document, const CaseRecord& one) const 
     }
     add_result("round_rechecked", one.before, *one.after);
   } else if (one.after) {
-    add_result(one.confirmed() ? "round_confirmed" : "round_best", one.before, *one.after);
+    const bool has_own_baseline = one.original != nullptr && one.confirmation;
+    add_result(one.confirmed() ? "round_confirmed" : "round_best",
+               has_own_baseline ? one.confirmation->baseline : one.before, *one.after);
   }
   const bool has_steps = std::ranges::any_of(one.searched->firsts, &v1::Trial::has_step);
-  document.AddHeading(3, say_("heading_rounds"));
+  document.AddHeading(3, say_("heading_steps"));
   document.Add(say_(has_steps ? "rounds_of_steps" : "rounds_of_bests") + say_("space") +
                say_("rounds_gain"));
   document.Add(std::move(table));
@@ -188,7 +188,10 @@ void ReportSections::AddSearchCharts(Document& document, const Detail& detail) c
   std::vector<std::pair<Prose, double>> levels;
   // After a recheck the case's figures are of another key than these trials.
   if (const CaseRecord& one = *detail.record; one.answered == &key) {
-    if (TimeOfReading(one.before)) levels.emplace_back(say_("baseline"), *one.before->time_us);
+    if (TimeOfReading(one.before)) {
+      levels.emplace_back(say_(one.original != nullptr ? "round_original" : "baseline"),
+                          *one.before->time_us);
+    }
     if (one.reference_us) levels.emplace_back(say_("reference"), *one.reference_us);
   }
   const std::optional<Document::Chart> progress = ChartOfProgress(key, levels, say_);
@@ -226,31 +229,37 @@ void ReportSections::AddImportance(Document& document, const Detail& detail, boo
   document.Add(Document::Charts{{{say_("chart_heat_map"), HeatMap(importance)}}});
 }
 
-void ReportSections::AddMetrics(Document& document, const CaseRecord& one, bool with_after,
-                                bool as_page) const {
-  const v1::Trial* before = TypicalOf(one.before);
-  const v1::Trial* after = with_after ? TypicalOf(one.after) : nullptr;
-  Document::Table table{.header = say_.Header({"column_group", "column_metric", "before"})};
-  if (with_after) table.header.insert(table.header.end(), {say_("after"), say_("column_change")});
-  const auto add = [&](const char* key, const std::set<std::string>& names) {
-    for (const std::string& name : names) {
+Document::Table ReportSections::MetricsTable(const v1::Trial* before,
+                                             const v1::Trial* after) const {
+  Document::Table table{
+      .header = say_.Header({"column_group", "column_metric", "before", "after", "column_change"})};
+  const auto add = [&](const char* key, const char* names) {
+    for (const std::string& name : MetricNames({before, after}, names)) {
       const std::optional<double> was = MetricOf(before, name);
       const std::optional<double> is = MetricOf(after, name);
       table.rows.push_back(
           {say_(key), name, Significant(was), Significant(is), PercentChange(was, is)});
-      table.rows.back().resize(table.header.size());
     }
   };
+  for (const MetricGroup& group : kGroups) add(group.key, group.names);
+  if (table.rows.empty()) add("metrics_other", "(?s).*");
+  return table;
+}
+
+void ReportSections::AddMetrics(Document& document, const CaseRecord& one, bool with_after,
+                                bool as_page) const {
+  const v1::Trial* before = TypicalOf(one.before);
+  const v1::Trial* after = with_after ? TypicalOf(one.after) : nullptr;
+  Document::Table table = MetricsTable(before, after);
+  if (!with_after) table.header.resize(table.header.size() - 2);
+  for (std::vector<Prose>& row : table.rows) row.resize(table.header.size());
   std::vector<Prose> missing;
   std::vector<Prose> counters;
   for (const MetricGroup& group : kGroups) {
-    const std::set<std::string> names = MetricNames({before, after}, group.names);
-    add(group.key, names);
-    if (!names.empty()) continue;
+    if (!MetricNames({before, after}, group.names).empty()) continue;
     missing.push_back(say_(group.key));
     counters.emplace_back(group.counters);
   }
-  if (table.rows.empty()) add("metrics_other", MetricNames({before, after}, "(?s).*"));
 
   document.AddHeading(3, say_("heading_metrics"));
   if (!table.rows.empty()) {
@@ -300,18 +309,21 @@ void ReportSections::AddBottlenecks(Document& document, const CaseRecord& one, C
   document.Add(say_("bottlenecks_unjudged", {{"commands", Prose::Join(measures, say_("comma"))}}));
 }
 
+void ReportSections::AddDiff(Document& document, const absl::StatusOr<std::string>& diff,
+                             const char* if_empty) const {
+  if (!diff.ok()) return document.Add(say_("code_missing", {{"cause", MessageOf(diff.status())}}));
+  if (diff->empty()) return document.Add(say_(if_empty));
+  document.Add(Document::Diff{ValidUtf8(diff->substr(0, kMostDiffBytes))});
+  if (diff->size() > kMostDiffBytes) document.Add(say_("code_cut"));
+}
+
 void ReportSections::AddCode(Document& document, const Detail& detail) const {
-  document.AddHeading(3, say_("heading_code"));
-  if (detail.record->imported) return document.Add(say_("code_imported"));
-  if (!detail.code_change.ok()) {
-    return document.Add(say_("code_missing", {{"cause", MessageOf(detail.code_change.status())}}));
-  }
-  const std::string& diff = *detail.code_change;
-  if (diff.empty()) {
-    return document.Add(say_(detail.record->kept_baseline() ? "code_kept" : "code_same"));
-  }
-  document.Add(Document::Diff{ValidUtf8(diff.substr(0, kMostDiffBytes))});
-  if (diff.size() > kMostDiffBytes) document.Add(say_("code_cut"));
+  const CaseRecord& one = *detail.record;
+  // The rounds have shown all else.
+  if (one.original != nullptr && detail.code_change.value_or("").empty()) return;
+  document.AddHeading(3, say_(one.original != nullptr ? "heading_tuned_code" : "heading_code"));
+  if (one.imported) return document.Add(say_("code_imported"));
+  AddDiff(document, detail.code_change, one.kept_baseline() ? "code_kept" : "code_same");
 }
 
 void ReportSections::AddBaselines(Document& document) const {
@@ -320,8 +332,8 @@ void ReportSections::AddBaselines(Document& document) const {
     const CaseRecord& one = *detail.record;
     if (!one.before) continue;
     AddCaseHeading(document, one);
-    document.Add(say_("configuration_before", {{"values", FormatPairs(one.before->configuration)},
-                                               {"time", Decimals(one.before->time_us)}}));
+    document.Add(say_("configuration_before", {{"values", ValuesOf(say_, *one.before)},
+                                               {"time", InWords(one.before->time_us)}}));
     document.Add(say_("baseline_precision", {{"precision", PrecisionOf(say_, *one.before)}}));
     if (!one.before->time_us) continue;
     AddMetrics(document, one, /*with_after=*/false, /*as_page=*/false);
@@ -336,7 +348,9 @@ void ReportSections::AddCases(Document& document, bool as_page) const {
     AddCaseHeading(document, one);
     AddConfigurations(document, one);
     if (!one.after) continue;
-    if (!one.regression_only) {
+    const bool was_only_judged =
+        one.searched->Has(v1::PURPOSE_JUDGE) && !one.searched->Has(v1::PURPOSE_SEARCH);
+    if (!one.regression_only && !was_only_judged) {
       if (as_page) AddSearchCharts(document, detail);
       AddRounds(document, one);
       AddImportance(document, detail, as_page);

@@ -1,9 +1,12 @@
 #include "tuner/report/charts.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "common/text/format.h"
 #include "tuner/report/html.h"
 
 namespace tuner {
@@ -14,10 +17,11 @@ constexpr size_t kMostEffects = 16;
 // Of the average character, in the charts' font.
 constexpr double kCharacterWidth = 6.5;
 
-// Three significant digits, but never an exponent for a time that a kernel can take.
-std::string Rounded(double number) {
-  return number >= 100 && number < 1e9 ? fmt::format("{:.0f}", number)
-                                       : fmt::format("{:.3g}", number);
+// As the terminal has it, less the zeros at its end: "80 ms", "79.72 ms".
+std::string Rounded(double time_us) {
+  std::string text = FormatTime(time_us);
+  RE2::Replace(&text, R"((?:\.0+|(\.\d*?)0+) )", R"(\1 )");
+  return text;
 }
 
 // Maps times to heights, with a margin at both ends.
@@ -183,7 +187,7 @@ std::string ProgressChart(const std::vector<TrialDot>& dots,
 }
 
 std::vector<Document::Chart> EffectCharts(const Importance& importance) {
-  constexpr double kLeft = 50;
+  constexpr double kLeft = 56;
   constexpr double kRight = 255;
   constexpr double kBottom = 110;
   std::vector<double> times_us;

@@ -68,7 +68,7 @@ Prose ReportSections::ConcludeGain() const {
     return say_("gain_cases", blanks);
   }
   const CaseRecord& one = *timed.front();
-  blanks.emplace_back("after", Decimals(one.after->time_us));
+  blanks.emplace_back("after", InWords(one.after->time_us));
   if (paired.empty()) return say_("gain_no_baseline", blanks);
   if (one.kept_baseline()) {
     return say_(one.searched->firsts.size() > 1 ? "gain_baseline_kept" : "gain_baseline_alone",
@@ -80,7 +80,7 @@ Prose ReportSections::ConcludeGain() const {
                                       {"high", fmt::format("{:.2f}", ratio->high)}});
   }
   blanks.insert(blanks.end(),
-                {{"before", Decimals(one.before->time_us)},
+                {{"before", InWords(one.before->time_us)},
                  {"speedup", fmt::format("{:.2f}", *one.before->time_us / *one.after->time_us)},
                  {"interval", interval}});
   return say_("gain_one", blanks);
@@ -123,7 +123,7 @@ Prose ReportSections::ConcludeReference(CaseSide side) const {
   if (all.compared == 0) return say_("reference_none");
   return say_(all.cases == 1 ? "reference_one" : "reference_cases",
               {{"ratio", Decimals(all.Mean())},
-               {"time", Decimals(tuned.front()->reference_us)},
+               {"time", InWords(tuned.front()->reference_us)},
                {"compared", to_string(all.compared)},
                {"custom", to_string(all.custom_wins)},
                {"reference", to_string(all.reference_wins)}});
@@ -141,6 +141,7 @@ Prose ReportSections::ConcludeSearch() const {
                 (outcome != v1::OUTCOME_OK && outcome != v1::OUTCOME_TOO_SLOW);
     }
   }
+  if (study_->has_rounds() && std::cmp_less_equal(tried, study_->cases.size())) return "";
   if (tried == 1) return say_("search_one");
   std::map<std::string, double> shares;
   for (const Detail& detail : details_) {
@@ -172,8 +173,8 @@ Prose ReportSections::ConcludeRecheck() const {
     worst = ratio;
     since = say_(now.time_us ? "recheck_worst" : "recheck_lost",
                  {{"case", NameOfCase(one)},
-                  {"then", Decimals(then.time_us)},
-                  {"now", Decimals(now.time_us)},
+                  {"then", InWords(then.time_us)},
+                  {"now", InWords(now.time_us)},
                   {"change", PercentChange(then.time_us, now.time_us)}});
     const std::optional<Ratio> interval = IntervalOf(now, then);
     if (!now.time_us || (interval && interval->low > 1)) since = Prose::Alarm(since);
@@ -221,9 +222,10 @@ std::vector<Prose> ReportSections::Caveats() const {
 
 void ReportSections::AddConclusion(Document& document) const {
   document.AddHeading(2, say_("heading_conclusion"));
-  document.Add(Prose::Join({ConcludeGain(), ConcludeRegressions(),
-                            ConcludeReference(&CaseRecord::after), ConcludeSearch()},
-                           say_("space")));
+  document.Add(
+      Prose::Join({study_->has_rounds() ? ConcludeRewrites() : ConcludeGain(),
+                   ConcludeRegressions(), ConcludeReference(&CaseRecord::after), ConcludeSearch()},
+                  say_("space")));
   if (const Prose recheck = ConcludeRecheck(); !recheck.empty()) document.Add(recheck);
   if (std::vector<Prose> caveats = Caveats(); !caveats.empty()) {
     document.Add(Document::Bullets{std::move(caveats)});

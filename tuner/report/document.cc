@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/text/format.h"
 #include "common/text/text.h"
 #include "tuner/source/generated.h"
 
@@ -175,6 +176,10 @@ std::string Decimals(std::optional<double> number) {
   if (!number) return kMissing;
   const bool fits = *number >= 0.01 && *number < 1e15;
   return fits ? fmt::format("{:.3f}", *number) : fmt::format("{:.3g}", *number);
+}
+
+std::string InWords(std::optional<double> time_us) {
+  return time_us ? FormatTime(*time_us) : kMissing;
 }
 
 std::string PercentChange(std::optional<double> before, std::optional<double> after) {

@@ -89,6 +89,8 @@ inline constexpr const char* kMissing = "—";
 
 // Microseconds and ratios, with three decimals: "48.610".
 std::string Decimals(std::optional<double> number);
+// A time in a sentence, as the terminal has it: "79.72 ms".
+std::string InWords(std::optional<double> time_us);
 // From before to after: "+12.5%". Missing if either is, or if `before` is 0.
 std::string PercentChange(std::optional<double> before, std::optional<double> after);
 // A metric, with five significant digits.

@@ -51,7 +51,7 @@ absl::StatusOr<ReportSections> ReportSections::Create(const StoreClient& store,
   ASSIGN_OR_RETURN(const Rulebook rules, Rulebook::Load(language));
   for (const CaseRecord& one : study.cases) {
     ASSIGN_OR_RETURN(sections.findings_after_.emplace_back(),
-                     JudgeReading(store, rules, study, one, one.after.value_or(Reading())));
+                     JudgeReading(store, rules, study, one, &CaseRecord::after));
     if (!sections.example_.id().empty() || !one.after || !one.after->typical) continue;
     ASSIGN_OR_RETURN(const v1::LoggedTrial logged,
                      store.GetTrial(study.name, one.after->typical->id()));
@@ -67,10 +67,11 @@ absl::StatusOr<ReportSections> ReportSections::Create(const StoreClient& store,
   for (const CaseRecord* one : chosen) {
     Detail detail{.record = one, .importance = ImportanceOf(*one->searched)};
     ASSIGN_OR_RETURN(detail.findings_before,
-                     JudgeReading(store, rules, study, *one, one->before.value_or(Reading())));
+                     JudgeReading(store, rules, study, *one, &CaseRecord::before));
     if (one->after) detail.code_change = CodeChangeOf(store, study, *one);
     sections.details_.push_back(std::move(detail));
   }
+  if (study.has_rounds()) RETURN_IF_ERROR(sections.ReadRewrites(store, rules));
   return sections;
 }
 
@@ -83,7 +84,10 @@ Document ReportSections::WholeReport(bool as_page) const {
   AddConclusion(document);
   AddSetup(document);
   AddReference(document, &CaseRecord::after);
+  AddOtherKernels(document);
   AddBeforeAndAfter(document);
+  AddRewrites(document, as_page);
+  AddEachRewrite(document);
   AddCases(document, as_page);
   AddFailures(document, as_page);
   if (as_page) AddTrials(document);
@@ -122,8 +126,8 @@ Prose ReportSections::DescribeFasterTry(const CaseRecord& one, const FasterTry& 
                {"revision", ShortId(trial->key().revision())},
                {"precision", say_(reading.checked ? "precision_passed" : "precision_unchecked")},
                {"case", NameOfCase(one)},
-               {"time", Decimals(reading.time_us)},
-               {"result", Decimals(TimeOfReading(one.after))},
+               {"time", InWords(reading.time_us)},
+               {"result", InWords(TimeOfReading(one.after))},
                {"command", study_->SearchCommand(&one)}});
 }
 
@@ -133,6 +137,11 @@ std::string TimeOfTrial(const v1::Trial& trial) {
     return kMissing;
   }
   return (was_cut ? "> " : "") + Decimals(trial.time_us());
+}
+
+std::string GainOf(std::optional<double> before_us, std::optional<double> after_us) {
+  if (!before_us || !after_us) return kMissing;
+  return fmt::format("{:+.1f}%", 100 * (1 - *after_us / *before_us));
 }
 
 std::string OrMissing(const std::string& text) { return text.empty() ? kMissing : text; }

@@ -40,6 +40,17 @@ class ReportSections {
   void AddReference(Document& document, CaseSide side) const;
   void AddBeforeAndAfter(Document& document) const;
 
+  // other_kernels.cc. The study must outlive this. Refuses one that cannot be compared.
+  absl::Status SetBeside(const StudyRecord& other);
+  void AddOtherKernels(Document& document) const;
+
+  // The rounds of `tuner judge`, if there are any: rewrite_sections.cc.
+  void AddRewrites(Document& document, bool as_page) const;
+  void AddEachRewrite(Document& document) const;
+  Prose DecisionOnRewrite(const v1::Round& round) const;
+  // Its number, label, verdict and reason.
+  Prose DescribeRewrite(const v1::Round& round) const;
+
   // Over all trials: trial_tables.cc.
   void AddFailures(Document& document, bool as_page) const;
   void AddTrials(Document& document) const;
@@ -68,7 +79,26 @@ class ReportSections {
     absl::StatusOr<std::string> code_change = "";
   };
 
+  struct Rewrite {
+    const v1::Round* round = nullptr;
+    // The accepted round that it was judged against.
+    const v1::Round* against = nullptr;
+    absl::StatusOr<std::string> diff = "";
+    // In the profile of its first case.
+    std::vector<Finding> bottlenecks;
+  };
+
   ReportSections() = default;
+
+  absl::Status ReadRewrites(const StoreClient& store, const Rulebook& rules);
+  Prose ConcludeRewrites() const;
+  void AddCasesOfRewrite(Document& document, const v1::Round& round) const;
+  void AddProfileOfRewrite(Document& document, const Rewrite& rewrite) const;
+  // The metrics that say most, and else all. `after` may be null.
+  Document::Table MetricsTable(const v1::Trial* before, const v1::Trial* after) const;
+  // `if_empty` is the key of what to say instead.
+  void AddDiff(Document& document, const absl::StatusOr<std::string>& diff,
+               const char* if_empty) const;
 
   Prose ConcludeGain() const;
   Prose ConcludeRegressions() const;
@@ -96,12 +126,15 @@ class ReportSections {
   void AddCode(Document& document, const Detail& detail) const;
 
   const StudyRecord* study_ = nullptr;
+  std::vector<const StudyRecord*> others_;
   Phrases say_;
   // Those of the figures.
   std::set<std::string> timing_methods_;
   // By the case's index.
   std::vector<std::vector<Finding>> findings_after_;
   std::vector<Detail> details_;
+  std::vector<Rewrite> rewrites_;
+  absl::StatusOr<std::string> whole_diff_ = "";
   // A successful trial of the first result, with its samples and its log.
   v1::Trial example_;
   std::string example_log_;
@@ -109,6 +142,8 @@ class ReportSections {
 
 // Its time, "> time" if it was cut short, or else missing.
 std::string TimeOfTrial(const v1::Trial& trial);
+// The share of the time that was saved.
+std::string GainOf(std::optional<double> before_us, std::optional<double> after_us);
 std::string OrMissing(const std::string& text);
 // Its name or number, its shape and its dtype.
 std::vector<Prose> CaseCells(const CaseRecord& one);

@@ -21,10 +21,6 @@ bool IsTimed(const v1::Trial* trial) {
   return trial->outcome() == v1::OUTCOME_OK && IsUsableTime(trial->time_us());
 }
 
-bool Has(const KeyRecord& key, v1::Purpose purpose) {
-  return std::ranges::count(key.trials, purpose, &v1::Trial::purpose) > 0;
-}
-
 KeyRecord* FindKey(CaseRecord& one, const v1::Key& key) {
   const auto found = std::ranges::find_if(one.keys, [&](const KeyRecord& known) {
     return known.key.revision() == key.revision() && known.key.toolchain() == key.toolchain();
@@ -160,9 +156,9 @@ absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRe
   }
   const KeyRecord& key = *one.answered;
   one.searched = &key;
-  if (Has(key, v1::PURPOSE_RECHECK) && !Has(key, v1::PURPOSE_SEARCH)) {
+  if (key.Has(v1::PURPOSE_RECHECK) && !key.Has(v1::PURPOSE_SEARCH)) {
     for (const KeyRecord& other : one.keys) {
-      if (Has(other, v1::PURPOSE_SEARCH)) one.searched = &other;
+      if (other.Has(v1::PURPOSE_SEARCH)) one.searched = &other;
     }
   }
   one.stale = !catalogue.IsCurrent(key.key);
@@ -180,6 +176,69 @@ absl::Status Settle(const Catalogue& catalogue, const StudyRecord& study, CaseRe
   if (one.recheck != nullptr) return LookBehindRecheck(*catalogue.store, study, one);
   TakeConfirmation(*choice.verdict, one);
   return absl::OkStatus();
+}
+
+// The values of `round` on the case, with their times from the repeats of `timed_in`.
+std::optional<Reading> ReadingOfRound(const KeyRecord& key, const v1::Round::Case& judged,
+                                      const v1::Round& timed_in) {
+  Reading reading = key.ReadingOf(FromWire(judged.configuration()));
+  const auto tried = key.tried.find(reading.configuration.Identity());
+  if (tried == key.tried.end()) return std::nullopt;
+  std::string search_id;
+  for (const v1::Trial* trial : tried->second.trials) {
+    if (trial->purpose() != v1::PURPOSE_JUDGE || !IsTimed(trial) ||
+        trial->finished_unix_us() > timed_in.finished_unix_us())
+      continue;
+    // The first run of each call only warms up.
+    if (std::exchange(search_id, trial->search_id()) != trial->search_id()) {
+      reading.rounds_us.clear();
+    } else {
+      reading.rounds_us.push_back(trial->time_us());
+    }
+  }
+  if (!reading.rounds_us.empty()) reading.time_us = Median(reading.rounds_us);
+  return reading;
+}
+
+// Null if the round did not run on this device model.
+const KeyRecord* KeyOfRound(const StudyRecord& study, const v1::Round::Case* judged,
+                            CaseRecord& one) {
+  const v1::Trial* trial = judged == nullptr ? nullptr : study.FindTrial(judged->trial_id());
+  return trial == nullptr ? nullptr : FindKey(one, trial->key());
+}
+
+// Makes the figures run from the original to the accepted source, or to what its working copy has
+// searched since.
+void SpanRounds(const StudyRecord& study, CaseRecord& one) {
+  const v1::Round& accepted = *study.rounds.Accepted();
+  const v1::Round::Case* last = FindCase(accepted, one.values);
+  const KeyRecord* last_key = KeyOfRound(study, last, one);
+  if (last_key == nullptr) return;
+  const v1::Search& judging = study.SearchOf(*study.FindTrial(last->trial_id()));
+  const bool was_searched_since =
+      one.after && !study.current.part_of_round() &&
+      study.current.study().source_dir() == judging.study().source_dir() &&
+      (one.answered != last_key || one.after->configuration != FromWire(last->configuration()));
+  if (!was_searched_since) {
+    if (one.answered != last_key) {
+      one.confirmation.reset();
+      one.recheck = nullptr;
+      one.stale = false;
+      one.answered = one.searched = last_key;
+    }
+    one.after = ReadingOfRound(*last_key, *last, accepted);
+    one.also_checked.clear();
+    for (const v1::Round* round : study.rounds.SinceOriginal()) {
+      const double reference_us = FindCase(*round, one.values)->reference_time_us();
+      if (reference_us > 0 && (round == &accepted || !one.reference_us))
+        one.reference_us = reference_us;
+    }
+  }
+  const v1::Round::Case* first = FindCase(*study.rounds.Original(), one.values);
+  const KeyRecord* first_key = KeyOfRound(study, first, one);
+  if (first_key == nullptr) return;
+  one.before = ReadingOfRound(*first_key, *first, accepted);
+  if (first_key != one.answered) one.original = first_key;
 }
 
 absl::Status ChooseNewestModel(const StoreClient& store, StudyRecord& study) {
@@ -257,6 +316,10 @@ Reading KeyRecord::ReadingOf(const Values& configuration) const {
   return reading;
 }
 
+bool KeyRecord::Has(v1::Purpose purpose) const {
+  return std::ranges::count(trials, purpose, &v1::Trial::purpose) > 0;
+}
+
 std::optional<double> KeyRecord::ReferenceUs() const {
   std::vector<double> times_us;
   for (const v1::Trial* trial : trials) {
@@ -270,7 +333,7 @@ std::optional<double> KeyRecord::ReferenceUs() const {
 std::string CaseRecord::Label() const { return name.empty() ? FormatPairs(values) : name; }
 
 bool CaseRecord::kept_baseline() const {
-  return before && after && before->configuration == after->configuration;
+  return original == nullptr && before && after && before->configuration == after->configuration;
 }
 
 const Reading* CaseRecord::Find(const Values& configuration) const {
@@ -283,7 +346,8 @@ const Reading* CaseRecord::Find(const Values& configuration) const {
 
 absl::StatusOr<std::unique_ptr<StudyRecord>> StudyRecord::Load(const StoreClient& store,
                                                                const std::string& name,
-                                                               const std::string& device_model) {
+                                                               const std::string& device_model,
+                                                               std::optional<RoundHistory> rounds) {
   RETURN_IF_ERROR(RequireStudy(store, name));
   auto study = std::make_unique<StudyRecord>();
   study->name = name;
@@ -300,7 +364,19 @@ absl::StatusOr<std::unique_ptr<StudyRecord>> StudyRecord::Load(const StoreClient
   if (study->trials.empty()) return study;
   ASSIGN_OR_RETURN(const Catalogue catalogue, Catalogue::Read(store, {name, study->device_model}));
   for (CaseRecord& one : study->cases) RETURN_IF_ERROR(Settle(catalogue, *study, one));
+  if (!rounds) {
+    ASSIGN_OR_RETURN(rounds, RoundHistory::Newest(store, name, study->device_model));
+  }
+  study->rounds = *std::move(rounds);
+  if (study->has_rounds()) {
+    for (CaseRecord& one : study->cases) SpanRounds(*study, one);
+  }
   return study;
+}
+
+const v1::Trial* StudyRecord::FindTrial(const std::string& id) const {
+  const auto found = std::ranges::find(trials, id, &v1::Trial::id);
+  return found == trials.end() ? nullptr : &*found;
 }
 
 const v1::Search& StudyRecord::SearchOf(const v1::Trial& trial) const {
@@ -318,9 +394,13 @@ std::string StudyRecord::SearchCommand(const CaseRecord* only) const {
   std::string command = search == searches.end() ? "" : SplitCommand(*search).rest;
   if (command.empty()) {
     const auto& typed = current.command_line();
-    const bool names_file = typed.size() > 2 && (typed[1] == "try" || typed[1] == "recheck") &&
+    const bool names_file = typed.size() > 2 &&
+                            (typed[1] == "try" || typed[1] == "recheck" || typed[1] == "judge") &&
                             !typed[2].starts_with('-');
-    command = "tuner search " + (names_file ? ShellWord(typed[2]) : "FILE");
+    const std::string file = names_file ? ShellWord(typed[2]) : "FILE";
+    if (current.part_of_round() && current.study().parameters().empty())
+      return "tuner judge " + file;
+    command = "tuner search " + file;
   }
   // A case that the study no longer has cannot be named, and a regression case needs the others'
   // winners.

@@ -10,11 +10,9 @@
 
 #include "common/status/status.h"
 #include "common/values/value.h"
-#include "tuner/v1/trial.pb.h"
+#include "tuner/study/stored_rounds.h"
 
 namespace tuner {
-
-class StoreClient;
 
 // What one configuration came to under one key.
 struct Reading {
@@ -39,6 +37,7 @@ struct KeyRecord {
 
   void Add(const v1::Trial& trial);
   Reading ReadingOf(const Values& configuration) const;
+  bool Has(v1::Purpose purpose) const;
   // The median of the reference's timings.
   std::optional<double> ReferenceUs() const;
 
@@ -84,6 +83,8 @@ struct CaseRecord {
   // recheck. Both are null without trials.
   const KeyRecord* answered = nullptr;
   const KeyRecord* searched = nullptr;
+  // After rounds that changed the source: the original's key, which `before` is then of.
+  const KeyRecord* original = nullptr;
   // Whether `answered` is of another revision or toolchain than the current one.
   bool stale = false;
   bool imported = false;
@@ -103,11 +104,17 @@ struct CaseRecord {
 
 // Its cases point into its trials.
 struct StudyRecord {
-  // An empty `device_model` stands for that of the newest search.
+  // An empty `device_model` stands for that of the newest search. Without `rounds`, they are those
+  // of the working copy that judged last.
   static absl::StatusOr<std::unique_ptr<StudyRecord>> Load(const StoreClient& store,
                                                            const std::string& name,
-                                                           const std::string& device_model);
+                                                           const std::string& device_model,
+                                                           std::optional<RoundHistory> rounds);
 
+  // Whether any rewrite has been judged.
+  bool has_rounds() const { return rounds.SinceOriginal().size() > 1; }
+  // Null if it is not stored, or is of another device model.
+  const v1::Trial* FindTrial(const std::string& id) const;
   // The search that made the trial, or `current` if it is not stored.
   const v1::Search& SearchOf(const v1::Trial& trial) const;
   // The newest search of the key's revision, or else `current`.
@@ -131,6 +138,7 @@ struct StudyRecord {
   std::deque<v1::Trial> trials;
   // At least one.
   std::deque<CaseRecord> cases;
+  RoundHistory rounds;
 };
 
 // As a shell takes it. Empty if the search has no command line.

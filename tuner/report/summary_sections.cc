@@ -52,7 +52,8 @@ Prose JudgeChange(const Phrases& say, const CaseRecord& one, const std::optional
   if (!one.before->time_us) {
     return say("baseline_fails", {{"outcome", NameOf(one.before->outcome)}});
   }
-  if (after->configuration == one.before->configuration) return say("baseline_kept");
+  if (one.original == nullptr && after->configuration == one.before->configuration)
+    return say("baseline_kept");
   const std::optional<Ratio> interval = IntervalOf(*one.before, *after);
   const bool is_noise = interval && interval->low <= 1 && interval->high >= 1;
   if (Regresses(one, *after)) {
@@ -212,6 +213,7 @@ void ReportSections::AddReference(Document& document, CaseSide side) const {
   document.AddHeading(2, say_("heading_reference"));
   const bool has_regression_case = std::ranges::any_of(study_->cases, &CaseRecord::regression_only);
   document.Add(Prose::Join({say_(is_before ? "reference_of_before" : "reference_of_after"),
+                            study_->has_rounds() ? say_("before_after_are_rounds") : "",
                             has_regression_case ? say_("reference_without_regression_cases") : ""},
                            say_("space")));
   document.Add(std::move(table));
@@ -250,7 +252,7 @@ void ReportSections::AddRatios(Document& document, CaseSide side) const {
     const double time_us = *TimeOfReading(one->*side);
     return say_(key, {{"case", NameOfCase(*one)},
                       {"ratio", Decimals(ratio_of(one))},
-                      {"gap", Decimals(std::abs(time_us - *one->reference_us))}});
+                      {"gap", InWords(std::abs(time_us - *one->reference_us))}});
   };
   const auto [worst, best] = std::ranges::minmax(compared, {}, ratio_of);
   Document::Bullets conclusions{{ConcludeReference(side)}};
@@ -281,7 +283,8 @@ void ReportSections::AddBeforeAndAfter(Document& document) const {
   std::vector<Prose> missing;
   for (const CaseRecord& one : study_->cases) {
     const auto add = [&](const std::optional<Reading>& after, std::vector<Prose> marks) {
-      if (after && (one.regression_only || !one.also_checked.empty()) && one.before) {
+      if (after && (one.regression_only || !one.also_checked.empty()) && one.before &&
+          one.original == nullptr) {
         marks.push_back(DescribeChange(one.before->configuration, after->configuration));
       }
       const std::optional<double> before_us = TimeOfReading(one.before);
@@ -301,9 +304,10 @@ void ReportSections::AddBeforeAndAfter(Document& document) const {
   }
   document.AddHeading(2, say_("heading_before_after"));
   const bool has_regression_case = std::ranges::any_of(study_->cases, &CaseRecord::regression_only);
-  document.Add(Prose::Join(
-      {say_("before_after_meaning"), has_regression_case ? say_("regression_case_meaning") : ""},
-      say_("space")));
+  document.Add(
+      Prose::Join({say_(study_->has_rounds() ? "before_after_of_rounds" : "before_after_meaning"),
+                   has_regression_case ? say_("regression_case_meaning") : ""},
+                  say_("space")));
   document.Add(std::move(table));
   if (std::ranges::any_of(study_->cases, [](auto& one) { return one.answered && !one.before; })) {
     missing.push_back(MissingBaseline());

@@ -81,6 +81,7 @@ std::vector<std::pair<std::string, Document>> TeamDocuments(const ReportSections
     sections.AddConclusion(document);
     sections.AddSetup(document);
     sections.AddReference(document, &CaseRecord::after);
+    sections.AddOtherKernels(document);
   }
   Document& pre = begin(timed + "_PRE.md", "title_pre", study.name);
   sections.AddReference(pre, &CaseRecord::before);
@@ -89,6 +90,7 @@ std::vector<std::pair<std::string, Document>> TeamDocuments(const ReportSections
   Document& merged = begin(timed + "_MERGED.md", "title_merged", study.name);
   sections.AddConclusion(merged);
   sections.AddBeforeAndAfter(merged);
+  sections.AddRewrites(merged, /*as_page=*/false);
   merged.Add(say("merged_from", {{"pre", Prose::Link(timed + "_PRE.md")},
                                  {"post", Prose::Link(timed + "_POST.md")}}));
 
@@ -101,6 +103,8 @@ std::vector<std::pair<std::string, Document>> TeamDocuments(const ReportSections
   sections.AddConclusion(optimised);
   sections.AddSetup(optimised);
   sections.AddBeforeAndAfter(optimised);
+  sections.AddRewrites(optimised, /*as_page=*/false);
+  sections.AddEachRewrite(optimised);
   sections.AddCases(optimised, /*as_page=*/false);
 
   AddSearchSummary(sections, begin("TILING_SEARCH.md", "title_search", study.name));

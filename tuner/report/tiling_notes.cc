@@ -34,7 +34,8 @@ struct Yardstick {
 };
 
 Yardstick OwnYardstick(const CaseRecord& one, const KeyRecord& key) {
-  if (&key == one.answered) return {&key, TimeOfReading(one.before), one.reference_us};
+  if (&key == one.answered && one.original == nullptr)
+    return {&key, TimeOfReading(one.before), one.reference_us};
   return {&key, key.ReadingOf(key.baseline.value_or(Values())).time_us, key.ReferenceUs()};
 }
 
@@ -44,6 +45,10 @@ std::map<const KeyRecord*, Yardstick> YardsticksOf(const CaseRecord& one) {
   std::map<const KeyRecord*, Yardstick> yardsticks;
   Yardstick last;
   for (const KeyRecord& key : one.keys) {
+    if (one.original != nullptr) {
+      yardsticks[&key] = {one.original, TimeOfReading(one.before), one.reference_us};
+      continue;
+    }
     const Yardstick own = OwnYardstick(one, key);
     const bool borrows =
         last.default_us && last.key->key.toolchain() == key.key.toolchain() &&
@@ -60,8 +65,12 @@ struct Explored {
   const v1::Trial* trial = nullptr;
   const KeyRecord* key = nullptr;
   Yardstick yardstick;
+  // Set if the trial stands for all repeats of a round.
+  const v1::Round* round = nullptr;
+  double round_us = 0;
 
   std::optional<double> TimeUs() const {
+    if (round_us > 0) return round_us;
     const bool timed = trial->outcome() == v1::OUTCOME_OK && IsUsableTime(trial->time_us());
     return timed ? std::optional(trial->time_us()) : std::nullopt;
   }
@@ -71,12 +80,22 @@ struct Explored {
   }
 };
 
-// Oldest first, without the reference's.
-std::vector<Explored> ExploredOf(const CaseRecord& one) {
+// Oldest first, without the reference's, and with one for each round.
+std::vector<Explored> ExploredOf(const StudyRecord& study, const CaseRecord& one) {
+  std::map<std::string, std::pair<const v1::Round*, double>> rounds_by_trial;
+  for (const v1::Round* round : study.rounds.SinceOriginal()) {
+    if (const v1::Round::Case* judged = FindCase(*round, one.values))
+      rounds_by_trial[judged->trial_id()] = {round, judged->time_us()};
+  }
   std::vector<Explored> explored;
   for (const auto& [key, yardstick] : YardsticksOf(one)) {
     for (const v1::Trial* trial : key->trials) {
-      if (trial->purpose() != v1::PURPOSE_REFERENCE) explored.push_back({trial, key, yardstick});
+      if (const auto found = rounds_by_trial.find(trial->id()); found != rounds_by_trial.end()) {
+        explored.push_back({trial, key, yardstick, found->second.first, found->second.second});
+      } else if (trial->purpose() != v1::PURPOSE_REFERENCE &&
+                 trial->purpose() != v1::PURPOSE_JUDGE) {
+        explored.push_back({trial, key, yardstick});
+      }
     }
   }
   std::ranges::sort(explored, {}, [](const Explored& row) {
@@ -90,7 +109,14 @@ Prose FailureOf(const Phrases& say, const v1::Trial& trial) {
   return NameOf(trial.outcome()) + (reason.empty() ? "" : say("aside", {{"text", reason}}));
 }
 
-Prose VerdictOn(const Phrases& say, const CaseRecord& one, const Explored& row) {
+Prose VerdictOn(const ReportSections& sections, const CaseRecord& one, const Explored& row) {
+  const Phrases& say = sections.phrases();
+  if (row.round != nullptr) {
+    return Prose::Join({say("round_is", {{"round", NameOf(*row.round)},
+                                         {"verdict", sections.DecisionOnRewrite(*row.round)}}),
+                        row.TimeUs() ? "" : FailureOf(say, *row.trial)},
+                       say("separator"));
+  }
   if (!row.TimeUs()) return FailureOf(say, *row.trial);
   const Values configuration = FromWire(row.trial->configuration());
   const v1::Standing& standing = row.key->tried.at(configuration.Identity()).standing;
@@ -172,6 +198,9 @@ std::vector<Prose> DeadEnds(const ReportSections& sections, const CaseRecord& on
     if (!list.empty())
       items.push_back(say(phrase, {{"list", Listed(say, list)}, {"cause", cause}}));
   };
+  for (const v1::Round* round : sections.study().rounds.SinceOriginal()) {
+    if (!IsAccepted(round->verdict())) items.push_back(sections.DescribeRewrite(*round));
+  }
   add("dead_values", HopelessValues(say, key));
 
   // A configuration that differs little from the baseline says most about the cause.
@@ -202,8 +231,9 @@ std::vector<Prose> DeadEnds(const ReportSections& sections, const CaseRecord& on
   add("dead_steps", RolledBackSteps(sections, one, default_us));
 
   std::vector<Prose> tries;
-  for (const Explored& row : ExploredOf(one)) {
-    if (row.trial->label().empty() || (row.TimeUs() && !row.IsSlower())) continue;
+  for (const Explored& row : ExploredOf(sections.study(), one)) {
+    if (row.round != nullptr || row.trial->label().empty() || (row.TimeUs() && !row.IsSlower()))
+      continue;
     tries.push_back(row.trial->label() + " " +
                     (row.TimeUs() ? PercentChange(row.yardstick.default_us, row.TimeUs())
                                   : NameOf(row.trial->outcome())));
@@ -281,7 +311,7 @@ std::vector<std::string> ExplorationFiles(const StudyRecord& study) {
 
 void AddExploration(const ReportSections& sections, const CaseRecord& one, Document& document) {
   const Phrases& say = sections.phrases();
-  const std::vector<Explored> explored = ExploredOf(one);
+  const std::vector<Explored> explored = ExploredOf(sections.study(), one);
   if (explored.empty()) {
     return document.Add(
         say("lead_unsearched", {{"command", sections.study().SearchCommand(&one)}}));
@@ -300,12 +330,14 @@ void AddExploration(const ReportSections& sections, const CaseRecord& one, Docum
     std::vector<Prose> cells = {DateAndTime(trial.finished_unix_us()),
                                 trial.label().empty() ? NameOf(trial.purpose()) : trial.label()};
     AppendValues(trial.configuration(), parameters, cells);
-    cells.insert(cells.end(), {TimeOfTrial(trial), Decimals(row.yardstick.reference_us),
+    cells.insert(cells.end(), {row.round_us > 0 ? Decimals(row.round_us) : TimeOfTrial(trial),
+                               Decimals(row.yardstick.reference_us),
                                PercentChange(row.yardstick.default_us, row.TimeUs()),
-                               VerdictOn(say, one, row), ShortId(trial.key().revision())});
+                               VerdictOn(sections, one, row), ShortId(trial.key().revision())});
     table.rows.push_back(std::move(cells));
   }
   document.Add(say("exploration_meaning", {{"device", sections.study().device_model}}));
+  if (sections.study().has_rounds()) document.Add(say("exploration_of_rounds"));
   document.Add(std::move(table));
 
   Document::Table keys{.header = say.Header({"column_revision", "setup_toolchain", "setup_method",
@@ -333,10 +365,10 @@ void AddSearchSummary(const ReportSections& sections, Document& document) {
     const Values configuration = one.after ? one.after->configuration : Values();
     lines.items.push_back(say(after_us ? "shape_line" : "shape_line_untimed",
                               {{"case", sections.NameOfCase(one)},
-                               {"time", Decimals(after_us)},
+                               {"time", InWords(after_us)},
                                {"change", PercentChange(TimeOfReading(one.before), after_us)},
                                {"verdict", sections.VerdictOf(one)},
-                               {"values", FormatPairs(configuration)},
+                               {"values", OrMissing(FormatPairs(configuration))},
                                {"link", Prose::Link(files[one.index])}}));
   }
   document.Add(say("changes_meaning"));

@@ -126,11 +126,4 @@ CaseConfigurations Contender::Inherit(const v1::Round& accepted) const {
   return inherited;
 }
 
-const v1::Round::Case* FindCase(const v1::Round& round, const Values& case_values) {
-  const auto found = std::ranges::find(round.cases(), case_values, [](const v1::Round::Case& one) {
-    return FromWire(one.values());
-  });
-  return found == round.cases().end() ? nullptr : &*found;
-}
-
 }  // namespace tuner

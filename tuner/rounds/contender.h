@@ -34,7 +34,4 @@ struct Contender {
   absl::Status stale_edits;
 };
 
-// Null if the round lacks it.
-const v1::Round::Case* FindCase(const v1::Round& round, const Values& case_values);
-
 }  // namespace tuner

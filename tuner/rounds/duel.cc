@@ -216,6 +216,11 @@ class Duel : public Fleet::Listener {
 
   absl::Status Launch(const Turn& turn) {
     ASSIGN_OR_RETURN(Work work, turn.side->recorder->WorkFor(PlanOf(turn), turn.task, *device_));
+    // A rewrite may have changed a value that the study passes at run time, so nothing may be
+    // passed.
+    if (PlanOf(turn).study().settings.baseline_as_is() &&
+        turn.task.configuration == PlanOf(turn).baseline())
+      (*work.job.mutable_variables())["TUNER_AS_IS"] = "1";
     fleet_.Run(*device_, std::move(work), {},
                [this, turn, stay = stay_, &device = *device_](const auto& report) {
                  if (finished_ || !report || stay != stay_) return;

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "common/text/path_glob.h"
-#include "tuner/rounds/contender.h"
 #include "tuner/study/settings.h"
 
 namespace tuner {
@@ -40,7 +39,9 @@ bool HasSameCases(const Study& scanned, const v1::Round& original) {
 
 std::vector<std::string> ChangedFields(const Study& scanned, const v1::Round& original) {
   const v1::Study before = WithoutDeadlines(WithDefaults(original.study()));
-  const v1::Study now = WithoutDeadlines(scanned.settings);
+  v1::Study now = WithoutDeadlines(scanned.settings);
+  // It decides no verdict, so one may be added for the report.
+  if (!before.has_reference()) now.clear_reference();
   std::vector<std::string> changed;
   for (const char* name : kFrozenFields) {
     const std::vector fields = {v1::Study::descriptor()->FindFieldByName(name)};

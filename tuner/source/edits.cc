@@ -14,6 +14,8 @@
 namespace tuner {
 namespace {
 
+constexpr const char* kAfterRewrite = ". After a rewrite, run `tuner init --refresh`";
+
 // Of a replacement: literal text, a capture group's number, or a value.
 using Piece = std::variant<std::string, int, Expression>;
 // A match and its capture groups, as views into the text.
@@ -161,8 +163,8 @@ class Edits::Edit {
     if (after_) {
       const std::vector<Match> starts = FindAll(*after_, text, from, to);
       if (starts.size() != 1) {
-        return At(BadInput("'{}' matches {} in {}, but must match once", proto_.region().after(),
-                           DescribeMatches(starts, text), path_),
+        return At(BadInput("'{}' matches {} in {}, but must match once{}", proto_.region().after(),
+                           DescribeMatches(starts, text), path_, kAfterRewrite),
                   "region.after");
       }
       from = starts[0][0].end() - text.data();
@@ -170,18 +172,18 @@ class Edits::Edit {
     if (before_) {
       const std::vector<Match> ends = FindAll(*before_, text, from, to);
       if (ends.empty()) {
-        return At(BadInput("'{}' matches nothing in {} after the region's start",
-                           proto_.region().before(), path_),
+        return At(BadInput("'{}' matches nothing in {} after the region's start{}",
+                           proto_.region().before(), path_, kAfterRewrite),
                   "region.before");
       }
       to = ends[0][0].data() - text.data();
     }
     std::vector<Match> matches = FindAll(*pattern_, text, from, to);
     if (matches.size() == (proto_.has_count() ? proto_.count() : 1)) return matches;
-    return At(BadInput("'{}' matches {} in {}, but must match {}{}", proto_.pattern(),
+    return At(BadInput("'{}' matches {} in {}, but must match {}{}{}", proto_.pattern(),
                        DescribeMatches(matches, text), path_,
                        proto_.count() > 1 ? fmt::format("{} times", proto_.count()) : "once",
-                       matches.empty() ? "" : "; give a region, or another count"),
+                       matches.empty() ? "" : "; give a region, or another count", kAfterRewrite),
               "pattern");
   }
 
@@ -217,7 +219,8 @@ absl::StatusOr<Edits> Edits::Create(const v1::Study& study, const SourceTree& so
     auto edit = std::make_shared<Edit>(study.edits(index), index);
     if (!edits.originals_.contains(edit->path())) {
       absl::StatusOr<std::string> text = source.ReadText(edit->path());
-      RETURN_IF_ERROR(edit->At(text.status(), "file"));
+      if (!text.ok())
+        return edit->At(BadInput("{}{}", MessageOf(text.status()), kAfterRewrite), "file");
       edits.originals_[edit->path()] = *std::move(text);
     }
     RETURN_IF_ERROR(edit->Compile());

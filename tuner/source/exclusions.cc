@@ -115,6 +115,7 @@ std::optional<std::string> Exclusions::ByDefault(const std::string& path, bool i
   if (is_folder) {
     // A copied build tree still points at the original source, and would quietly compile that.
     if (Holds(path, "CMakeCache.txt")) return "a CMake build folder";
+    if (path.ends_with(kSkillFolder)) return "our skill for agents";
     if (IsProfilerFolder(name)) return "profiler output";
     if (name == "__pycache__" || Holds(path, "CACHEDIR.TAG")) return "a cache";
     if (Holds(path, "pyvenv.cfg")) return "a Python environment";

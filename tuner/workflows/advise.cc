@@ -12,7 +12,10 @@
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
 #include "tuner/advice/bottlenecks.h"
+#include "tuner/advice/on_rounds.h"
 #include "tuner/catalogue/best.h"
+#include "tuner/rounds/working_copy.h"
+#include "tuner/workflows/rounds.h"
 
 namespace tuner {
 namespace {
@@ -71,6 +74,7 @@ class Adviser {
       : context_(context), options_(options), rules_(rules) {}
 
   absl::StatusOr<GatheredAdvice> Gather() {
+    if (options_.inputs.size() == 1 && HasRounds(options_.inputs[0])) return GatherOnRounds();
     std::string study = options_.study;
     std::vector<std::string> paths;
     for (const std::string& input : options_.inputs) {
@@ -95,6 +99,23 @@ class Adviser {
   }
 
  private:
+  // A folder stays source, as it is on disk.
+  static bool HasRounds(const std::string& input) {
+    std::error_code ignored;
+    return fs::exists(RoundsFileOf(input), ignored);
+  }
+
+  absl::StatusOr<GatheredAdvice> GatherOnRounds() const {
+    if (!options_.sources.empty() || !options_.profiles.empty() || !options_.study.empty() ||
+        !options_.cases.empty() || !options_.device_model.empty()) {
+      return BadInput("the rounds of {} have their own source, profiles and cases",
+                      options_.inputs[0]);
+    }
+    ASSIGN_OR_RETURN(const RoundHistory history, ListRounds(context_, options_.inputs[0]));
+    ASSIGN_OR_RETURN(const auto store, OpenStore(context_, Access::kRead));
+    return AdviseOnRounds(*store, rules_, history);
+  }
+
   // A folder may hold source, a profile or both.
   absl::Status AddPaths(const std::vector<std::string>& paths) {
     std::vector<std::string> sources = options_.sources;
@@ -119,12 +140,7 @@ class Adviser {
     if (source.languages.empty()) RETURN_IF_ERROR(bad_profile);
     if (!bad_profile.ok()) context_.notify("a profile is left out: " + MessageOf(bad_profile));
 
-    std::vector<Finding> measured;
-    for (const AdviceSubject& subject : advice_.subjects) {
-      std::ranges::copy(subject.results, std::back_inserter(measured));
-    }
-    advice_.checklists = FillChecklists(rules_, source, measured, parameters_);
-    advice_.unparsed = source.unparsed;
+    advice_.JoinSource(rules_, source, parameters_);
     advice_.source =
         absl::StrJoin(named.empty() && !source.languages.empty() ? profiles : named, " ");
     return absl::OkStatus();
@@ -140,21 +156,18 @@ class Adviser {
     if (const std::string guess = GuessIn(*inspection); !guess.empty()) context_.notify(guess);
     Observed observed = ObserveProfile(*inspection);
     observed.parameters = parameters_;
-    AddSubject("profile", path, observed,
-               {{"path", path},
-                {"kernel", absl::StrJoin(inspection->timed_kernels, " + ")},
-                {"format", inspection->format}});
+    const auto earlier = std::ranges::find(advice_.subjects.rbegin(), advice_.subjects.rend(),
+                                           "profile", &AdviceSubject::kind);
+    AdviceSubject::Earlier before;
+    if (earlier != advice_.subjects.rend())
+      before = {earlier->label, earlier->observed.longest_tasks};
+    advice_
+        .AddSubject(rules_, "profile", path, observed,
+                    {{"path", path},
+                     {"kernel", absl::StrJoin(inspection->timed_kernels, " + ")},
+                     {"format", inspection->format}})
+        .earlier = before;
     return absl::OkStatus();
-  }
-
-  void AddSubject(const std::string& kind, const std::string& label, const Observed& observed,
-                  Values facts) {
-    if (observed.time_us > 0) facts.Set("time_us", observed.time_us);
-    facts.Set("time", observed.time_us > 0 ? FormatTime(observed.time_us) : rules_.Word("no_time"));
-    facts.Set("has_metrics", std::ranges::any_of(observed.metrics, [](const auto& metric) {
-                return metric.first.starts_with("ai");
-              }));
-    advice_.subjects.push_back({kind, facts, label, JudgeMeasurements(rules_, observed)});
   }
 
   absl::Status AddStudy(const std::string& study) {
@@ -212,7 +225,7 @@ class Adviser {
     if (observed.metrics.empty()) observed.time_us = answer->choice.time_us;
     parameters_ = observed.parameters;
     facts.SetAll({{"config", FormatPairs(winner)}, {"stale", answer->stale}});
-    AddSubject("study", label, observed, facts);
+    advice_.AddSubject(rules_, "study", label, observed, facts);
     return absl::OkStatus();
   }
 
@@ -226,7 +239,7 @@ class Adviser {
 absl::Status EndingOf(const GatheredAdvice& advice,
                       const std::vector<FailureCondition>& conditions) {
   const auto was_measured = [](const AdviceSubject& one) {
-    return one.kind == "study" || one.kind == "profile";
+    return one.kind == "study" || one.kind == "profile" || one.kind == "round";
   };
   if (std::ranges::none_of(advice.subjects, was_measured) && advice.checklists.empty()) {
     return NotFound("nothing could be judged");

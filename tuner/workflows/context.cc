@@ -146,8 +146,13 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadAnyStudy(const Context& context
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
                                                        const std::string& argument) {
   ASSIGN_OR_RETURN(auto study, LoadAnyStudy(context, argument));
-  if (!study->settings.parameters().empty()) return study;
-  return study->file.Locate(AtField(
+  RETURN_IF_ERROR(RequireParameters(*study));
+  return study;
+}
+
+absl::Status RequireParameters(const Study& study) {
+  if (!study.settings.parameters().empty()) return absl::OkStatus();
+  return study.file.Locate(AtField(
       BadInput("a study needs at least one; only `tuner judge` goes without"), "parameters"));
 }
 

@@ -60,6 +60,8 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadAnyStudy(const Context& context
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudy(const Context& context,
                                                        const std::string& argument);
 
+absl::Status RequireParameters(const Study& study);
+
 // Any study for a --study option, which must be of the study `name`. Null if it was not given.
 absl::StatusOr<std::unique_ptr<const Study>> LoadStudyNamed(const Context& context,
                                                             const std::string& argument,

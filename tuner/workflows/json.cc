@@ -123,6 +123,7 @@ Json ToJson(const v1::Round& round) {
                {"reason", round.reason()}};
   AddSpeedup(round.speedup(), json);
   json["speedup_over_original"] = RatioOrNull(round.speedup_over_original());
+  json["tried"] = std::vector<std::string>(round.tried().begin(), round.tried().end());
   json["repeats"] = round.repeats();
   json["device"] = round.device_model();
   json["revision"] = round.revision();

@@ -2,6 +2,7 @@
 
 #include "common/text/text.h"
 #include "common/values/wire.h"
+#include "tuner/advice/on_rounds.h"
 #include "tuner/rounds/conclusion.h"
 #include "tuner/rounds/frozen.h"
 #include "tuner/rounds/working_copy.h"
@@ -10,6 +11,8 @@
 
 namespace tuner {
 namespace {
+
+constexpr size_t kFindingsInVerdict = 3;
 
 // One call of `tuner judge`, once the files are known to be fit for it.
 class RoundJudge {
@@ -132,12 +135,37 @@ bool IsTuned(const v1::Round& round) {
   });
 }
 
+// On the accepted source. Trouble with it must not cost the verdict.
+std::vector<std::string> AdviceInBrief(const Context& context, const StoreClient& store,
+                                       const Rulebook& rules, const RoundHistory& history) {
+  const absl::StatusOr<GatheredAdvice> advice = AdviseOnRounds(store, rules, history);
+  if (!advice.ok()) {
+    context.notify("there is no advice: " + MessageOf(advice.status()));
+    return {};
+  }
+  std::vector<std::string> lines;
+  std::set<std::string> given;
+  for (const auto& [finding, subject, saving_us] : advice->Rank(/*all=*/false).findings) {
+    if (given.size() == kFindingsInVerdict || saving_us == 0 || !given.insert(finding.rule).second)
+      continue;
+    const std::string place =
+        finding.places.empty()
+            ? ""
+            : fmt::format(" at {}:{}", finding.places[0].file, finding.places[0].line);
+    lines.push_back(fmt::format("{}{} (may save {}; --tries {}). {}", finding.title, place,
+                                FormatTime(saving_us), finding.rule, finding.advice));
+  }
+  const auto slowest = std::ranges::max_element(
+      advice->subjects, {}, [](const AdviceSubject& one) { return one.observed.time_us; });
+  if (slowest != advice->subjects.end() && !slowest->longest_task.empty())
+    lines.push_back(slowest->longest_task);
+  return lines;
+}
+
 std::vector<std::string> NextSteps(const JudgeOptions& options, const JudgeSummary& summary,
-                                   bool is_listed) {
+                                   const std::vector<std::string>& advice) {
   const v1::Round& round = summary.round;
   const std::string& file = options.file;
-  if (!is_listed)
-    return {"Mend the source or the study, and judge it again: it is no original yet."};
   std::vector<std::string> next;
   const std::string rollback = fmt::format("`tuner rollback {}`", file);
   if (round.verdict() == v1::ROUND_WRONG || round.verdict() == v1::ROUND_FAILED) {
@@ -148,15 +176,16 @@ std::vector<std::string> NextSteps(const JudgeOptions& options, const JudgeSumma
     next.push_back(fmt::format("Run {} to put the accepted source back.", rollback));
   } else if (IsTuned(round)) {
     next.push_back(fmt::format(
-        "Later rounds inherit the tuned values. `tuner apply {}` writes them into the source.",
+        "Later rounds inherit the tuned values. `tuner apply {} --in-place` writes them out.",
         file));
   }
   if (summary.rounds_without_gain >= kRoundsBeforeStopping) {
     next.push_back(
         fmt::format("{} rounds in a row have brought no gain: stop, and run `tuner report {}`.",
                     summary.rounds_without_gain, round.study().name()));
-  } else {
+  } else if (round.has_speedup()) {
     next.push_back(fmt::format("Make one change, and run `tuner judge {} --label TEXT`.", file));
+    next.insert(next.end(), advice.begin(), advice.end());
   }
   return next;
 }
@@ -173,6 +202,8 @@ absl::StatusOr<JudgeSummary> JudgeRound(const Context& context, const JudgeOptio
   ASSIGN_OR_RETURN(const Study scanned, Study::Scan(file));
   if (options.tune && scanned.settings.parameters().empty())
     return scanned.file.Locate(AtField(BadInput("--tune needs at least one"), "parameters"));
+  ASSIGN_OR_RETURN(const Rulebook rules, Rulebook::Load(Language::kEnglish));
+  ASSIGN_OR_RETURN(const std::vector<std::string> tries, SpellRuleIds(rules, options.tries));
   ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kWrite));
   using enum WorkingCopy::Use;
   ASSIGN_OR_RETURN(WorkingCopy copy,
@@ -189,13 +220,16 @@ absl::StatusOr<JudgeSummary> JudgeRound(const Context& context, const JudgeOptio
   ASSIGN_OR_RETURN(const DuelResult result, judge.Run(std::move(runners), summary.round));
   summary.log = result.failure_log;
 
-  const bool is_listed = is_rewrite || IsAccepted(summary.round.verdict());
-  summary.round.set_number(copy.history().NextNumber(/*judged=*/true));
-  if (is_listed) {
-    RETURN_IF_ERROR(copy.Add(summary.round, result.recorder.search()));
-    summary.rounds_without_gain = copy.history().RoundsWithoutGain();
+  if (!is_rewrite && !IsAccepted(summary.round.verdict())) {
+    summary.round.set_number(copy.history().NextNumber(/*judged=*/true));
+    summary.next = {"Mend the source or the study, and judge it again: it is no original yet."};
+    return summary;
   }
-  summary.next = NextSteps(options, summary, is_listed);
+  NoteAdviceTried(*store, rules, result.recorder.search(), tries,
+                  is_rewrite ? copy.history() : RoundHistory(), summary.round);
+  RETURN_IF_ERROR(copy.Add(summary.round, result.recorder.search()));
+  summary.rounds_without_gain = copy.history().RoundsWithoutGain();
+  summary.next = NextSteps(options, summary, AdviceInBrief(context, *store, rules, copy.history()));
   return summary;
 }
 

@@ -4,6 +4,7 @@
 #include "tuner/report/html.h"
 #include "tuner/report/team_files.h"
 #include "tuner/source/generated.h"
+#include "tuner/workflows/rounds.h"
 
 namespace tuner {
 namespace {
@@ -32,6 +33,17 @@ absl::Status WriteDocument(const Document& document, const Phrases& say, const f
   return WriteFileAtomically(output, text);
 }
 
+absl::StatusOr<std::optional<RoundHistory>> RoundsOfWorkingCopy(const Context& context,
+                                                                const ReportOptions& options) {
+  const bool is_named = !options.study_file.empty();
+  absl::StatusOr<RoundHistory> history = ListRounds(context, is_named ? options.study_file : ".");
+  if (history.ok() && history->Original()->study().name() == options.study) return *history;
+  if (!is_named) return std::nullopt;
+  RETURN_IF_ERROR(history.status());
+  return BadInput("{} is the study '{}', not '{}'", options.study_file,
+                  history->Original()->study().name(), options.study);
+}
+
 absl::StatusOr<Comparand> FindComparand(const Context& context, const CompareOptions& options,
                                         const std::string& name) {
   if (std::error_code ignored; fs::exists(name, ignored)) {
@@ -51,11 +63,18 @@ absl::StatusOr<ReportSummary> Report(const Context& context, const ReportOptions
   const std::string& output = options.document.output;
   ASSIGN_OR_RETURN(const bool as_page, WantsPage(output));
   ASSIGN_OR_RETURN(const auto store, OpenStore(context, Access::kRead));
-  ASSIGN_OR_RETURN(const auto study,
-                   StudyRecord::Load(*store, options.study, options.device_model));
+  ASSIGN_OR_RETURN(auto rounds, RoundsOfWorkingCopy(context, options));
+  ASSIGN_OR_RETURN(const auto study, StudyRecord::Load(*store, options.study, options.device_model,
+                                                       std::move(rounds)));
   ASSIGN_OR_RETURN(
-      const ReportSections sections,
+      ReportSections sections,
       ReportSections::Create(*store, *study, LanguageOf(options.document), options.cases));
+  std::vector<std::unique_ptr<StudyRecord>> others;
+  for (const std::string& name : options.beside) {
+    ASSIGN_OR_RETURN(others.emplace_back(),
+                     StudyRecord::Load(*store, name, study->device_model, std::nullopt));
+    RETURN_IF_ERROR(sections.SetBeside(*others.back()));
+  }
   if (output.empty() && options.team_folder.empty()) {
     return ReportSummary{.markdown = ToMarkedMarkdown(sections.WholeReport(as_page))};
   }

@@ -19,6 +19,11 @@ struct ReportOptions {
   std::string team_folder;
   std::string device_model;
   std::vector<std::string> cases;
+  // The working copy whose rounds are shown. Default: the current folder's, if they are of this
+  // study, and else the newest.
+  std::string study_file;
+  // Stored studies of other kernels for the same cases.
+  std::vector<std::string> beside;
 };
 struct ReportSummary {
   std::vector<fs::path> written;

@@ -12,6 +12,8 @@ inline constexpr int kRoundsBeforeStopping = 5;
 struct JudgeOptions {
   std::string file;
   std::string label;
+  // The ids of the rules of advice that the rewrite follows.
+  std::vector<std::string> tries;
   // Configurations to try on each case first.
   std::optional<uint32_t> tune;
   bool keep_no_slower = false;

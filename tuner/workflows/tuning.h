@@ -10,7 +10,7 @@
 namespace tuner {
 
 struct InitOptions {
-  // One of InitKinds().
+  // One of InitKinds(), in any letter case. Default with `refresh`: the one that the study names.
   std::string kind;
   std::string folder = ".";
   // Tuning sites are looked for in these files and folders alone, if there are any.
@@ -18,13 +18,20 @@ struct InitOptions {
   std::vector<std::string> functions;
   // A model, or "npu", "gpu" or "cpu".
   std::string device;
+  // Bring the folder's studies up to date with their source.
+  bool refresh = false;
+  // Write the skill for coding agents; without a kind, nothing else.
+  bool skill = false;
 };
 struct InitSummary {
+  std::string kind;
   Scaffold scaffold;
   std::string study_file;
   std::vector<std::string> written;
   // The configurations of the first case. None if the study is not yet valid.
   std::optional<double> legal;
+  // What a refresh changed.
+  std::string diff;
 };
 std::vector<std::string> InitKinds();
 absl::StatusOr<InitSummary> Init(const Context& context, const InitOptions& options);

@@ -79,6 +79,8 @@ class TritonLaunches:
             for cache in vars(kernel).get("kernel_cache", ()):
                 cache.clear()
         self._values, self._unused = {}, set()
+        if "TUNER_AS_IS" in os.environ:
+            launch_keywords = None
         if not isinstance(launch_keywords, Mapping):
             launch_keywords = {_EVERY_KERNEL: launch_keywords or []}
         for kernel, names in launch_keywords.items():
@@ -107,7 +109,10 @@ class TritonLaunches:
         """A keyword that reaches no kernel would tune noise."""
         for kernel, keyword in sorted(self._unused):
             which = "no kernel" if kernel == _EVERY_KERNEL else f"no kernel named '{kernel}'"
-            raise BadInput(f"launch_keywords names '{keyword}', but {which} that takes it ran")
+            raise BadInput(
+                f"launch_keywords names '{keyword}', but {which} that takes it ran. "
+                "After a rewrite, run `tuner init --refresh`"
+            )
 
     def _values_of(self, kernel: Any) -> dict[str, Any]:
         if id(kernel) not in self._by_kernel:
