@@ -100,6 +100,14 @@ void Activities::ForgetLostBefore(const v1::Activity& started) const {
     if ((other.lost() && is_resumed) || other.silent_seconds() > kForgottenAfterSeconds)
       Forget(other.id());
   }
+  // Those of lost searches, which never came back to read them.
+  std::error_code ignored;
+  const auto old =
+      fs::file_time_type::clock::now() - std::chrono::duration<double>(kForgottenAfterSeconds);
+  for (const fs::path& file : fs::directory_iterator(folder_, ignored)) {
+    if (file.extension() == ".cancel" && fs::last_write_time(file, ignored) < old)
+      fs::remove(file, ignored);
+  }
 }
 
 }  // namespace tuner

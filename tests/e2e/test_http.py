@@ -49,6 +49,9 @@ def test_http_gives_what_the_commands_print_and_follows_each_change(bench):
     assert web.get("trials", study="toy", limit=10000) == trials
     assert web.get("trials", study="toy", limit=3, after=trials[4]["id"]) == trials[5:8]
     assert web.get("trials", study="toy", newest=1, after=trials[4]["id"]) == trials[3::-1]
+    confirming = [one for one in trials[:-3] if one["purpose"] == "confirm"][::-1]
+    older = {"newest": 1, "limit": 40, "after": trials[-3]["id"]}
+    assert web.get("trials", study="toy", purpose="confirm", **older) == confirming[:40]
     fastest = bench.trials("tile=64", "--case", "m=32", "--fastest", 2, *database)
     assert web.get("trials", study="toy", tile=64, case="m=32", fastest=2) == fastest
     assert "time_us=" in web.get("trial", study="toy", id=trials[0]["id"][:8])["log"]

@@ -74,7 +74,8 @@ def test_no_later_search_changes_a_published_answer(bench):
 def test_a_search_that_confirmed_nothing_displaces_no_answer(bench):
     tune(bench, CASES)
     before = answers(bench)
-    abort_a_search(bench, CASES)
+    abort_a_search(bench, CASES + cases("m=700", "m=690"))
+    assert bench.trials("m=700") != []
     assert answers(bench) == before
     bench.study(CASES, space=SPACE, baseline="tile=16", check="false")
     bench.run("search", "config.pb", status=2)
@@ -195,3 +196,20 @@ def test_several_publish_at_once_and_copies_carry_releases_and_rounds(bench):
     assert bench.best("m=1024")["config"] == {"tile": 16}
     assert bench.best("m=1024", "--release", names[4])["config"] == {"tile": 128}
     assert bench.run("rounds", "config.pb", "--json").stdout == rounds != ""
+
+
+def test_a_second_device_model_counts_once_it_is_confirmed(bench):
+    tune(bench, cases("m=1024"))
+    first = bench.best()
+    bench.use_stand_ins(npus=1)
+    abort_a_search(bench, cases("m=1024"))
+    assert len(bench.json("studies")["devices"]) == 2
+    assert bench.best() == first
+
+    tune(bench, cases("m=1024"))
+    assert len(bench.json("publish", "config.pb")["targets"]) == 2
+    assert "--device" in bench.run("best", "toy", status=2).stderr
+    assert bench.best("--device", first["device"]) == {**first, "release": "r1"}
+    # New files that ran on one model only must not take the other's answers away unasked.
+    tune(bench, cases("m=1024"), measure=SMALL_WINS)
+    assert first["device"] in bench.run("publish", "config.pb", status=1).stderr

@@ -40,6 +40,45 @@ absl::StatusOr<bool> AnyIsConfirmed(const StoreClient& store, const Keys& keys,
   return false;
 }
 
+// Whether any is imported or confirmed, and so more than the trace of an experiment.
+absl::StatusOr<bool> AnyIsSettled(const StoreClient& store, const std::vector<v1::Key>& keys) {
+  for (const v1::Key& key : keys) {
+    if (key.revision() == kImportRevision) return true;
+    ASSIGN_OR_RETURN(const v1::Leaders leaders, store.GetLeaders(key, 0));
+    if (leaders.has_verdict()) return true;
+  }
+  return false;
+}
+
+// An experiment on a second model must not make the question ambiguous.
+absl::Status KeepOnlySettledModel(const StoreClient& store, Keys& keys) {
+  std::map<std::string, std::vector<v1::Key>> by_model;
+  for (const v1::KeySummary& one : keys) by_model[one.key().device_model()].push_back(one.key());
+  if (by_model.size() < 2) return absl::OkStatus();
+  std::vector<std::string> settled;
+  for (const auto& [model, of_model] : by_model) {
+    ASSIGN_OR_RETURN(const bool is_settled, AnyIsSettled(store, of_model));
+    if (is_settled) settled.push_back(model);
+  }
+  if (settled.size() == 1)
+    std::erase_if(keys, [&](const auto& one) { return one.key().device_model() != settled[0]; });
+  return absl::OkStatus();
+}
+
+// A case that only experiments with other files have tried would displace inferred answers.
+absl::Status DropUnsettledCases(Catalogue& catalogue) {
+  std::vector<Catalogue::Case> kept;
+  for (Catalogue::Case& one : catalogue.cases) {
+    bool stays = std::ranges::count(one.keys, catalogue.revision, &v1::Key::revision) > 0;
+    if (!stays) {
+      ASSIGN_OR_RETURN(stays, AnyIsSettled(*catalogue.store, one.keys));
+    }
+    if (stays) kept.push_back(std::move(one));
+  }
+  catalogue.cases = std::move(kept);
+  return absl::OkStatus();
+}
+
 // The current search, unless its revision has no confirmed answer and an earlier one has. A look at
 // `some_keys` mostly spares listing them all.
 absl::StatusOr<v1::Search> SettledSearch(const StoreClient& store, v1::Search current,
@@ -90,6 +129,9 @@ absl::StatusOr<Catalogue> OfRelease(const StoreClient& store, const Catalogue::Q
 
 absl::StatusOr<Catalogue> Arrange(const StoreClient& store, const Catalogue::Query& query,
                                   Keys keys) {
+  const bool prefers_confirmed = query.served && query.on_disk == nullptr;
+  if (prefers_confirmed && query.device_model.empty())
+    RETURN_IF_ERROR(KeepOnlySettledModel(store, keys));
   ASSIGN_OR_RETURN(const std::string model, ChooseModel(keys, query));
   ASSIGN_OR_RETURN(const Acceptance acceptance, Acceptance::Read(store, query.study));
   std::erase_if(keys, [&](const auto& summary) { return acceptance.Bars(summary.key()); });
@@ -97,14 +139,14 @@ absl::StatusOr<Catalogue> Arrange(const StoreClient& store, const Catalogue::Que
   ASSIGN_OR_RETURN(std::optional<v1::Search> search, CurrentSearch(store, query.study, model));
   if (query.current != nullptr) {
     search = *query.current;
-  } else if (search && query.served && query.on_disk == nullptr) {
+  } else if (search && prefers_confirmed) {
     ASSIGN_OR_RETURN(search, SettledSearch(store, *search, acceptance, keys));
   }
   Catalogue catalogue{&store, std::move(search).value_or(v1::Search())};
   catalogue.current.mutable_study()->set_name(query.study);
   catalogue.current.set_device_model(model);
   catalogue.revision = catalogue.current.revision();
-  catalogue.prefers_confirmed = query.served && query.on_disk == nullptr;
+  catalogue.prefers_confirmed = prefers_confirmed;
   if (query.on_disk != nullptr) {
     catalogue.revision = query.on_disk->revision;
     *catalogue.current.mutable_study() = query.on_disk->SelfContained();
@@ -170,7 +212,11 @@ absl::StatusOr<Catalogue> Catalogue::Read(const StoreClient& store, const Query&
   if (release != nullptr) return OfRelease(store, query, std::move(release));
   ASSIGN_OR_RETURN(Keys keys, store.ListKeys(query.study));
   if (keys.empty()) return NotFound("study '{}' has no trials yet", query.study);
-  ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, std::move(keys)));
+  ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, keys));
+  if (catalogue.prefers_confirmed) {
+    ASSIGN_OR_RETURN(const bool is_confirmed, AnyIsConfirmed(store, keys, catalogue.current));
+    if (is_confirmed) RETURN_IF_ERROR(DropUnsettledCases(catalogue));
+  }
   if (!catalogue.cases.empty()) return catalogue;
   return NotFound("study '{}' has only trials of source that was not accepted", query.study);
 }
@@ -191,6 +237,7 @@ absl::StatusOr<std::optional<Catalogue>> Catalogue::ReadCase(const StoreClient& 
   if (query.device_model.empty() ? keys.empty() : !ModelsOf(keys).contains(query.device_model))
     return std::nullopt;
   ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, std::move(keys)));
+  if (catalogue.prefers_confirmed) RETURN_IF_ERROR(DropUnsettledCases(catalogue));
   if (catalogue.cases.empty()) return std::nullopt;
   return catalogue;
 }

@@ -56,7 +56,7 @@ struct Catalogue {
   // kNotFound if there is no trial, kInvalidArgument if the query is mistyped or ambiguous.
   static absl::StatusOr<Catalogue> Read(const StoreClient& store, const Query& query);
   // Of one case alone, at a cost that does not grow with the others. Nothing if it has no trial,
-  // or if a release answers.
+  // or if only the whole catalogue can tell what answers.
   static absl::StatusOr<std::optional<Catalogue>> ReadCase(const StoreClient& store,
                                                            const Query& query,
                                                            const Values& case_values);

@@ -36,6 +36,11 @@ class TrialFilter {
            HoldsValues(trial);
   }
 
+  bool IsSelective() const {
+    return !values_.empty() || !outcomes_.empty() || !purposes_.empty() || options_.label ||
+           !options_.cases.empty() || !options_.device_model.empty() || !options_.revision.empty();
+  }
+
   bool Passes(const v1::Key& key) const {
     return (options_.device_model.empty() || options_.device_model == key.device_model()) &&
            key.revision().starts_with(options_.revision) &&
@@ -59,6 +64,29 @@ class TrialFilter {
   std::set<v1::Purpose> purposes_;
 };
 
+// A key's trials lie together, and so are read several times as fast as the study's in their order.
+absl::Status ListNewestByKey(const StoreClient& store, v1::ListTrialsRequest request,
+                             const TrialFilter& filter, size_t limit,
+                             const std::function<void(const v1::Trial&)>& on_trial) {
+  ASSIGN_OR_RETURN(auto keys, store.ListKeys(request.study()));
+  std::ranges::sort(keys, std::greater(), &v1::KeySummary::updated_unix_us);
+  std::map<std::pair<int64_t, std::string>, v1::Trial, std::greater<>> newest;
+  const auto is_too_old = [&](int64_t unix_us) {
+    return newest.size() == limit && unix_us < newest.rbegin()->first.first;
+  };
+  for (const v1::KeySummary& summary : keys) {
+    if (is_too_old(summary.updated_unix_us()) || !filter.Passes(summary.key())) continue;
+    *request.mutable_key() = summary.key();
+    RETURN_IF_ERROR(store.ForEachTrialWhile(request, [&](const v1::Trial& trial) {
+      if (filter.Passes(trial)) newest[{trial.finished_unix_us(), trial.id()}] = trial;
+      if (newest.size() > limit) newest.erase(std::prev(newest.end()));
+      return !is_too_old(trial.finished_unix_us());
+    }));
+  }
+  for (const auto& [place, trial] : newest) on_trial(trial);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status ListTrials(const Context& context, const TrialsOptions& options,
@@ -71,12 +99,8 @@ absl::Status ListTrials(const Context& context, const TrialsOptions& options,
   request.set_with_samples(options.samples);
   request.set_newest_first(options.newest_first);
   request.set_after_id(options.after_id);
-  if (!options.cases.empty()) {
-    // One key's trials are read without those of the others.
-    ASSIGN_OR_RETURN(auto keys, store->ListKeys(options.study));
-    std::erase_if(keys, [&](const v1::KeySummary& one) { return !filter.Passes(one.key()); });
-    if (keys.size() == 1) *request.mutable_key() = keys.front().key();
-  }
+  if (options.newest_first && !options.fastest && filter.IsSelective())
+    return ListNewestByKey(*store, request, filter, options.limit, on_trial);
   std::vector<v1::Trial> trials;
   size_t listed = 0;
   RETURN_IF_ERROR(store->ForEachTrialWhile(request, [&](const v1::Trial& trial) {
