@@ -36,14 +36,16 @@ baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_dir
 baseline_as_is: true
 
 # Cores take blocks in waves, and each step along K waits for the slower of loading and
-# multiplying. The search fits the constants to what it measures.
+# multiplying. Each row that is loaded costs `row_bytes` more, so short rows are slow.
+# The search fits the constants to what it measures.
 derived { name: "blocks" expression: "ceil_div(m, tile_m) * ceil_div(n, tile_n)" }
 estimate {
   expression: "launch_us + ceil_div(blocks, hw.cube_cores) * ceil_div(k, tile_k) * ("
-              "min(k, tile_k) * max(min(m, tile_m) * min(n, tile_n) / products_per_us, "
-              "(min(m, tile_m) * a_bytes + min(n, tile_n) * b_bytes) / bytes_per_us) "
+              "max(min(k, tile_k) * min(m, tile_m) * min(n, tile_n) / products_per_us, "
+              "(min(m, tile_m) * (min(k, tile_k) * a_bytes + row_bytes) "
+              "+ min(k, tile_k) * (min(n, tile_n) * b_bytes + row_bytes)) / bytes_per_us) "
               "+ step_us * ceil_div(tile_k, l0_k))"
-  constants: "launch_us=3 products_per_us=7000000 bytes_per_us=100000 step_us=0.02"
+  constants: "launch_us=3 products_per_us=7000000 bytes_per_us=150000 row_bytes=256 step_us=0.02"
 }
 
 derived { name: "npu_arch" expression: "3510 if hw.arch == 'Ascend950' else 2201" }

@@ -126,6 +126,7 @@ class TrialRun {
     if (IsGiven(job_.prepare())) RETURN_IF_ERROR(Prepare());
     if (!Passing()) return absl::OkStatus();
     RETURN_IF_ERROR(RunOnDevice());
+    build_metrics_.AddTo(result_);
     metric_lines_.AddTo(result_);
     if (job_.measure().keep_profile_bytes() > 0) SendProfileFiles();
     return absl::OkStatus();
@@ -224,8 +225,9 @@ class TrialRun {
     RETURN_IF_ERROR(workspace_->BeginBuild(source_));
     Environment environment = run_environment_;
     for (const auto& [name, value] : job_.build().variables()) environment[name] = value;
-    ASSIGN_OR_RETURN(const StepReport report,
-                     Execute(Request("build", job_.build().step(), environment, lock)));
+    StepRequest request = Request("build", job_.build().step(), environment, lock);
+    request.on_lines = [&](const Lines& lines) { build_metrics_.Read(lines); };
+    ASSIGN_OR_RETURN(const StepReport report, Execute(request));
     const Judgement judgement = JudgeBuild(report);
     Record(judgement);
     if (judgement.passed()) return workspace_->CompleteBuild(report.result);
@@ -249,7 +251,8 @@ class TrialRun {
 
   absl::Status Prepare() {
     const Steps prepare = [this](const Descriptor& lock) {
-      ASSIGN_OR_RETURN(const StepRequest request, RunRequest("prepare", job_.prepare(), lock));
+      ASSIGN_OR_RETURN(StepRequest request, RunRequest("prepare", job_.prepare(), lock));
+      request.on_lines = [&](const Lines& lines) { build_metrics_.Read(lines); };
       ASSIGN_OR_RETURN(const StepReport report, Execute(request));
       Record(JudgePrepare(report));
       return absl::OkStatus();
@@ -453,6 +456,8 @@ class TrialRun {
   WorkerGroup::Lease* worker_ = nullptr;
   Environment run_environment_ = CleanEnvironment();
   MetricLines metric_lines_{job_.check()};
+  // No limit applies to them.
+  MetricLines build_metrics_{v1::Job::Check::default_instance()};
   absl::Status wrong_device_;
   v1::JobResult result_;
 };

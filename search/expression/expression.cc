@@ -399,6 +399,27 @@ absl::Status Expression::CheckNames(const std::vector<std::string>& known) const
   return absl::OkStatus();
 }
 
+std::vector<Expression> Expression::Ratios() const {
+  std::vector<Expression> ratios;
+  for (std::vector<const Node*> left = {&syntax_->root}; !left.empty();) {
+    const Node& node = *left.back();
+    left.pop_back();
+    if (node.kind == Node::Kind::kLogic) {
+      for (const Node& operand : node.operands) left.push_back(&operand);
+    }
+    for (size_t i = 0; node.kind == Node::Kind::kComparison && i < node.operators.size(); ++i) {
+      if (node.operators[i] < Operator::kLess || node.operators[i] > Operator::kGreaterOrEqual)
+        continue;
+      Node ratio{.kind = Node::Kind::kArithmetic,
+                 .operators = {Operator::kDivide},
+                 .operands = {node.operands[i], node.operands[i + 1]}};
+      ratios.push_back(
+          Expression(std::make_shared<const Syntax>(Syntax{text(), names(), std::move(ratio)})));
+    }
+  }
+  return ratios;
+}
+
 absl::StatusOr<Value> Expression::Evaluate(const Values& scope) const {
   const ScopeSlots slots(names(), scope);
   return Evaluate(slots.values, slots.places);

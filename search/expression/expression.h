@@ -35,6 +35,10 @@ class Expression {
   // Refuses a name that is not in `known`, even on a branch never taken, and suggests near ones.
   absl::Status CheckNames(const std::vector<std::string>& known) const;
 
+  // For each `<`, `<=`, `>` or `>=` of a condition, alone or joined by `and` or `or`, its left side
+  // over its right. They keep its text and names.
+  std::vector<Expression> Ratios() const;
+
   absl::StatusOr<Value> Evaluate(const Values& scope) const;
   // For conditions: the result must be a bool, or an int that is true unless 0.
   absl::StatusOr<bool> Holds(const Values& scope) const;

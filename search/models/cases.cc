@@ -36,39 +36,33 @@ double SquaredDistance(const Value& a, const Value& b) {
   return sum;
 }
 
-// Each case's value of one feature. A case that lacks it has nothing.
-using CaseColumn = std::vector<std::optional<double>>;
+// By name. Those of kinds start with '=', and those of sizes with '~'.
+using CaseColumns = std::map<std::string, float>;
+constexpr const char* kRevisionColumn = "= revision";
 
-class CaseColumns {
- public:
-  explicit CaseColumns(size_t cases) : cases_(cases) {}
-
-  void Add(size_t place, const std::string& name, const Value& value) {
-    if (const auto* list = std::get_if<IntList>(&value)) {
-      AddKind(place, name, fmt::format("{} items", list->size()));
-      for (size_t i = 0; i < list->size(); ++i)
-        Add(place, fmt::format("{}[{}]", name, i), (*list)[i]);
-    } else if (const double number = AsNumber(value).value_or(0);
-               number > 0 && !std::holds_alternative<bool>(value)) {
-      AddKind(place, name, "a size");
-      sizes.try_emplace(name, cases_).first->second[place] = std::log2(number);
-    } else {
-      AddKind(place, name, CanonicalText(value));
-    }
+void AddColumns(const std::string& name, const Value& value, CaseColumns& columns) {
+  // Whole numbers up to 2^24 are exact as floats.
+  const auto add_kind = [&](const std::string& kind) {
+    columns["=" + name] = static_cast<float>(1 + std::hash<std::string>()(kind) % (1 << 23));
+  };
+  const double number = std::holds_alternative<bool>(value) ? 0 : AsNumber(value).value_or(0);
+  if (const auto* list = std::get_if<IntList>(&value)) {
+    add_kind(fmt::format("{} items", list->size()));
+    for (size_t i = 0; i < list->size(); ++i)
+      AddColumns(fmt::format("{}[{}]", name, i), (*list)[i], columns);
+  } else if (number > 0) {
+    add_kind("a size");
+    columns["~" + name] = static_cast<float>(std::log2(number));
+  } else {
+    add_kind(CanonicalText(value));
   }
+}
 
-  void AddKind(size_t place, const std::string& name, const std::string& kind) {
-    const double code = codes_.try_emplace(kind, codes_.size() + 1).first->second;
-    kinds.try_emplace(name, cases_, 0).first->second[place] = code;
-  }
-
-  std::map<std::string, CaseColumn> sizes;
-  std::map<std::string, CaseColumn> kinds;
-
- private:
-  size_t cases_;
-  std::map<std::string, size_t> codes_;
-};
+CaseColumns ColumnsOf(const Source& source) {
+  CaseColumns columns = {{"= device", source.device}, {kRevisionColumn, source.revision}};
+  for (const auto& [name, value] : source.case_values) AddColumns(name, value, columns);
+  return columns;
+}
 
 }  // namespace
 
@@ -83,39 +77,35 @@ double CaseRemoteness(const Values& a, const Values& b) {
   return std::sqrt(sum);
 }
 
-EncodedCases EncodeCases(std::span<const Source> cases) {
-  EncodedCases encoded{.values = std::vector<std::vector<float>>(cases.size())};
-  CaseColumns columns(cases.size());
-  CaseColumn devices;
-  CaseColumn revisions;
-  for (size_t place = 0; place < cases.size(); ++place) {
-    for (const auto& [name, value] : cases[place].case_values) columns.Add(place, name, value);
-    devices.emplace_back(cases[place].device);
-    revisions.emplace_back(cases[place].revision);
+CaseEncoder::CaseEncoder(std::span<const Source> cases) {
+  std::map<std::string, std::vector<float>> all;
+  for (const Source& source : cases) {
+    for (const auto& [name, value] : ColumnsOf(source)) all[name].push_back(value);
   }
-  const auto add = [&](const CaseColumn& column, const Feature& feature) {
-    const double usual = **std::ranges::find_if(column, &std::optional<double>::has_value);
-    if (encoded.features.size() == kMostCaseFeatures ||
-        std::ranges::all_of(column, [&](const auto& one) { return one.value_or(usual) == usual; }))
-      return;
-    encoded.features.push_back(feature);
-    for (size_t place = 0; place < cases.size(); ++place) {
-      encoded.values[place].push_back(static_cast<float>(column[place].value_or(usual)));
-    }
-  };
-  add(devices, {.categorical = true, .weight = kOtherKindWeight});
-  add(revisions, {.categorical = true, .weight = kOtherRevisionWeight});
-  for (const auto& [name, column] : columns.kinds) {
-    add(column, {.categorical = true, .weight = kOtherKindWeight});
+  for (const auto& [name, values] : all) {
+    const bool is_kind = name.starts_with('=');
+    const auto [low, high] = std::ranges::minmax(values);
+    const bool varies = low != high || (is_kind && values.size() < cases.size());
+    if (!varies || features_.size() == kMostCaseFeatures) continue;
+    const double kind_weight = name == kRevisionColumn ? kOtherRevisionWeight : kOtherKindWeight;
+    features_.push_back(
+        {.categorical = is_kind, .weight = is_kind ? kind_weight : kDoublingWeight});
+    columns_.emplace_back(name, is_kind ? 0 : values.front());
   }
-  for (const auto& [name, column] : columns.sizes) add(column, {.weight = kDoublingWeight});
-  if (encoded.features.empty() && cases.size() > 1) {
-    // They look alike, and may still differ.
-    CaseColumn places;
-    for (size_t place = 0; place < cases.size(); ++place) places.emplace_back(place);
-    add(places, {.categorical = true, .weight = kOtherKindWeight});
+  // Cases that look alike may still differ, which the model learns only if it has a feature.
+  if (features_.empty() && cases.size() > 1) {
+    features_.push_back({.categorical = true, .weight = kOtherKindWeight});
+    columns_.emplace_back("", 0);
   }
-  return encoded;
+}
+
+std::vector<float> CaseEncoder::Encode(const Source& source) const {
+  const CaseColumns own = ColumnsOf(source);
+  std::vector<float> values;
+  values.reserve(columns_.size());
+  for (const auto& [name, otherwise] : columns_)
+    values.push_back(own.contains(name) ? own.at(name) : otherwise);
+  return values;
 }
 
 }  // namespace tuner

@@ -6,10 +6,14 @@
 namespace tuner {
 namespace {
 
-// The medians of the priors: for the belief, and for what a configuration does unlike all others.
+// The medians of the priors: for the belief, a derived feature, a fact of the build, and what a
+// configuration does unlike all others.
 constexpr double kBeliefWeight = 2;
 constexpr double kBeliefEffect = 4;
-constexpr double kQuirk = 0.02;
+constexpr double kDerivedWeight = 1.5;
+constexpr double kFactWeight = 1;
+constexpr double kFactEffect = 1;
+constexpr double kQuirk = 0.01;
 // Whole numbers up to this are exact as floats.
 constexpr size_t kIdentities = size_t{1} << 24;
 constexpr size_t kDrawsForLowest = 1000;
@@ -18,9 +22,14 @@ constexpr double kHighestBelief = 1.5;
 
 }  // namespace
 
-Describer::Describer(const Space& space, const std::optional<Estimate>& estimate)
-    : encoder_(space.parameters()), features_(encoder_.features()) {
+Describer::Describer(const Space& space, std::optional<Estimate> estimate)
+    : encoder_(space.parameters()),
+      derived_(space),
+      facts_(space, encoder_),
+      features_(encoder_.features()) {
   features_.push_back({.categorical = true, .effect = kQuirk});
+  features_.resize(features_.size() + derived_.size(), {.weight = kDerivedWeight});
+  if (!estimate) estimate = TilingEstimate(space);
   if (!estimate) return;
   estimate_.emplace(*estimate);
   features_.push_back({.weight = kBeliefWeight, .effect = kBeliefEffect});
@@ -28,10 +37,21 @@ Describer::Describer(const Space& space, const std::optional<Estimate>& estimate
 
 void Describer::AddMember(const Space& space, const Values& case_values) {
   members_.push_back({&space});
+  derived_.AddMember(space, case_values);
   if (estimate_) estimate_->AddMember(space, case_values);
 }
 
-void Describer::FitEstimate(std::span<const EstimateModel::Timing> timings) {
+void Describer::RemoveLastMember() {
+  members_.pop_back();
+  derived_.RemoveLastMember();
+  if (estimate_) estimate_->RemoveLastMember();
+}
+
+void Describer::Fit(std::span<const EstimateModel::Timing> timings) {
+  features_.resize(features_.size() - facts_.size());
+  facts_.Fit();
+  features_.resize(features_.size() + facts_.size(),
+                   {.weight = kFactWeight, .effect = kFactEffect});
   if (!estimate_ || estimate_->constants().empty()) return;
   estimate_->Fit(timings);
   for (Member& member : members_) member.lowest.reset();
@@ -51,10 +71,13 @@ double Describer::BeliefIn(size_t member, const Point& point) {
 }
 
 void Describer::Append(size_t member, const Point& point, Description& description) {
+  const size_t start = description.rows.size();
   encoder_.Append(point, description.rows);
   description.rows.push_back(static_cast<float>(PointHash()(point) % kIdentities));
+  derived_.Append(member, point, description.rows);
   description.beliefs.push_back(estimate_ ? static_cast<float>(BeliefIn(member, point)) : 0);
   if (estimate_) description.rows.push_back(description.beliefs.back() - 0.5F);
+  facts_.Append(point, &description.rows[start], description.rows);
 }
 
 }  // namespace tuner

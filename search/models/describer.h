@@ -5,8 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "search/models/derived_features.h"
 #include "search/models/encoder.h"
 #include "search/models/estimate.h"
+#include "search/models/facts.h"
 
 namespace tuner {
 
@@ -19,13 +21,17 @@ struct Description {
 // The belief is a feature too, so the model learns how far to trust it. Not thread-safe.
 class Describer {
  public:
-  // `space` is that of any of the cases, and outlives the describer.
-  Describer(const Space& space, const std::optional<Estimate>& estimate);
+  // `space` is that of any of the cases, and outlives the describer. Without an estimate, a tiled
+  // kernel gets one of ours.
+  Describer(const Space& space, std::optional<Estimate> estimate);
+  Describer(const Describer&) = delete;
 
   // Members are numbered from 0. `space` outlives the describer, and may be another case's.
   void AddMember(const Space& space, const Values& case_values);
-  // Earlier descriptions are out of date after it.
-  void FitEstimate(std::span<const EstimateModel::Timing> timings);
+  void RemoveLastMember();
+  void NoteFacts(const Point& point, const BuildFacts& facts) { facts_.Note(point, facts); }
+  // Fits the estimate and the facts. Earlier descriptions and features are out of date after it.
+  void Fit(std::span<const EstimateModel::Timing> timings);
 
   const Encoder& encoder() const { return encoder_; }
   const std::vector<Feature>& features() const { return features_; }
@@ -42,6 +48,9 @@ class Describer {
   double BeliefIn(size_t member, const Point& point);
 
   Encoder encoder_;
+  DerivedFeatures derived_;
+  FactModel facts_;
+  // Those of the facts come last.
   std::vector<Feature> features_;
   std::optional<EstimateModel> estimate_;
   std::deque<Member> members_;

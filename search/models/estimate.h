@@ -42,6 +42,7 @@ class EstimateModel {
 
   // Members are numbered from 0. `space` outlives the model, and may be another case's.
   void AddMember(const Space& space, const Values& case_values);
+  void RemoveLastMember() { members_.pop_back(); }
   // The logarithm of the formula, or nothing where it has no positive value.
   std::optional<double> LogAt(size_t member, const Point& point);
   // Sets the constants by robust least squares on the logarithms, up to a factor for each member,

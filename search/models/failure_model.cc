@@ -7,7 +7,7 @@ namespace tuner {
 namespace {
 
 // Of the normal prior on each slope.
-constexpr double kSlopeVariance = 200;
+constexpr double kSlopeVariance = 80;
 constexpr int kSweeps = 6;
 
 }  // namespace

@@ -22,7 +22,7 @@ using Eigen::VectorXf;
 constexpr double kVariance = 1.7;
 constexpr double kNoise = 0.02;
 constexpr double kCommon = 0.3;
-constexpr double kPeculiar = 0.07;
+constexpr double kPeculiar = 0.2;
 constexpr double kShareSpread = 1.5;
 constexpr double kWeightSpread = 1.5;
 constexpr double kEffectSpread = 1.5;

@@ -1,6 +1,7 @@
 // Results, as strategies and their models take them.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "common/values/value.h"
@@ -23,6 +24,15 @@ struct Observation {
   // Finite and positive for kTimed and kLowerBound.
   double time_us = 0;
 };
+
+// What a build reports of itself, by name: its registers, say.
+using BuildFacts = std::map<std::string, double>;
+
+// Whether a trial's metric is one.
+inline bool IsBuildFact(std::string_view metric) {
+  return metric.starts_with("build.") || metric == "registers" || metric == "spills" ||
+         metric == "shared_bytes" || metric == "ub_bytes";
+}
 
 // Another search whose results may say something about this one.
 struct Source {

@@ -10,6 +10,7 @@ namespace {
 constexpr double kStretch = 0.8;
 // Keeps the scale finite where all times are alike.
 constexpr double kLeastWidth = 1e-3;
+constexpr double kLowScore = 0.1;
 // So that one case with many results does not set the scale for all.
 constexpr size_t kMostSay = 64;
 // For guided trials: the least deviation of their scores, and how many deviations they are taken to
@@ -38,6 +39,12 @@ double Scale::ScoreOf(const Observation& observation, double best_us) const {
   if (observation.kind == Observation::Kind::kFailed) return middling_;
   const double score = std::pow(best_us / observation.time_us, 1 / unit_);
   return observation.kind == Observation::Kind::kLowerBound ? std::min(score, middling_) : score;
+}
+
+double Scale::FractionOf(double score) const {
+  // A predicted score may be 0 or less, so the logarithm goes on as its tangent.
+  return std::exp(unit_ *
+                  (std::log(std::max(score, kLowScore)) + std::min(score / kLowScore - 1, 0.0)));
 }
 
 Standard Standard::Of(std::span<const double> scores, double guidance) {

@@ -28,6 +28,8 @@ class Scale {
 
   // A failure counts as middling.
   double ScoreOf(const Observation& observation, double best_us) const;
+  // The fraction of the best speed that has this score. Any higher score has a higher one.
+  double FractionOf(double score) const;
   // The logarithm of the gain in speed that a score above 1 stands for, for each unit.
   double unit() const { return unit_; }
 
@@ -41,6 +43,7 @@ struct Standard {
   static Standard Of(std::span<const double> scores, double guidance);
 
   double TargetOf(double score) const { return (score - mean) / deviation; }
+  double ScoreOf(double target) const { return mean + target * deviation; }
 
   double mean = 0;
   double deviation = 1;

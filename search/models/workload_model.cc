@@ -6,7 +6,6 @@
 #include <queue>
 #include <ranges>
 
-#include "search/models/cases.h"
 #include "search/models/thinning.h"
 #include "search/space/nearby.h"
 
@@ -23,6 +22,7 @@ constexpr size_t kMostUnscoredRows = 64;
 constexpr size_t kMostFitSamples = 4;
 constexpr size_t kMostKin = 20;
 constexpr size_t kMostFailureRows = 1024;
+constexpr size_t kLeastRows = 12;
 constexpr size_t kMostSourcePoints = 100000;
 // The hyperparameters are fitted again when the trials have grown by this share.
 constexpr double kGrowth = 0.17;
@@ -45,13 +45,19 @@ constexpr double kKinshipPower = 4;
 // The deviation of a member's scores as a whole, while it has one result.
 constexpr double kUnsureBest = 0.2;
 // The median of the prior on what one value of a parameter adds by itself.
-constexpr double kValueEffect = 0.1;
+constexpr double kValueEffect = 0.15;
 // A gain counts by these powers of the chance of running, and of the unit of the member's scores.
 constexpr double kCaution = 2;
 constexpr double kHeadroomPower = 1.2;
 
 // A member's first time teaches little, so its deviation counts for only this much.
 constexpr double kFirstTrialDaring = 0.1;
+
+// The model is at times far too sure: by this chance, its deviation is so many times larger.
+constexpr double kSurprise = 0.1;
+constexpr double kSurpriseWidth = 3;
+// In deviations, for an answer that gets no trial.
+constexpr double kAnswerMargin = 0.5;
 
 // What a member may be: like its kin, loosely so, a law to itself, or noise.
 struct Hypothesis {
@@ -116,8 +122,12 @@ WorkloadModel::WorkloadModel(const std::vector<std::shared_ptr<const Space>>& sp
 size_t WorkloadModel::AddMember(Source source, std::shared_ptr<const Space> space) {
   describer_.AddMember(*space, source.case_values);
   members_.emplace_back(std::move(source), std::move(space));
-  refit_at_ = 0;
   return members_.size() - 1;
+}
+
+size_t WorkloadModel::AddSource(Source source) {
+  refit_at_ = 0;
+  return AddMember(std::move(source), space_);
 }
 
 void WorkloadModel::Record(size_t member, const Point& point, const Observation& observation) {
@@ -130,8 +140,9 @@ void WorkloadModel::Record(size_t member, const Point& point, const Observation&
   };
   if (known != nullptr && known->observation) {
     count(*known->observation, -1);
-  } else if (member < cases_) {
-    ++observed_;
+  } else {
+    ++recorded_;
+    if (member < cases_) ++observed_;
   }
   count(observation, 1);
   any_failed_ = any_failed_ || observation.kind == Kind::kFailed;
@@ -145,7 +156,7 @@ void WorkloadModel::Learn(const Source& source, const Values& configuration,
   // That a value beyond this space fails says little about the closest one in it.
   if (!found || (observation.kind == Kind::kFailed && !found->exact)) return;
   const auto [place, is_new] = member_of_source_.try_emplace(source.id, members_.size());
-  if (is_new) AddMember(source, space_);
+  if (is_new) AddSource(source);
   Member& member = members_[place->second];
   if (member.ledger.entries().size() >= kMostSourcePoints) return;
   if (const Ledger::Entry* known = member.ledger.Find(found->point)) {
@@ -170,7 +181,6 @@ size_t WorkloadModel::Comparisons() const {
 
 void WorkloadModel::Refresh() {
   const bool refits = observed_ >= refit_at_;
-  if (encoded_members_ < members_.size()) EncodeMembers();
   if (refits) {
     std::vector<EstimateModel::Timing> timings;
     for (size_t m = 0; m < members_.size() && describer_.has_estimate(); ++m) {
@@ -180,7 +190,8 @@ void WorkloadModel::Refresh() {
           timings.push_back({m, entry->point, std::log(entry->observation->time_us)});
       }
     }
-    describer_.FitEstimate(timings);
+    describer_.Fit(timings);
+    Encode();
   }
   if (refits || observed_ >= rescore_at_) {
     FitFailures();
@@ -197,10 +208,10 @@ void WorkloadModel::FitFailures() {
   if (!any_failed_) return;
   Description description;
   std::vector<bool> failed;
-  const size_t most = std::max<size_t>(kMostFailureRows / members_.size(), 8);
+  const size_t most = std::max<size_t>(kMostFailureRows / members_.size(), kLeastRows);
   for (size_t m = 0; m < members_.size(); ++m) {
     const Member& member = members_[m];
-    if (m >= cases_ && (member.source.device != 0 || member.traits.trust < 0.5)) continue;
+    if (member.source.device != 0 || member.traits.noise > 0.5) continue;
     const std::vector<const Ledger::Entry*>& ranked = member.ledger.Ranked();
     const size_t count = std::min(ranked.size(), most);
     for (size_t i = 0; i < count; ++i) {
@@ -223,30 +234,32 @@ double WorkloadModel::ChanceOfRunning(const Point& point, const float* row) cons
 
 // A case on which configurations differ much has much to gain. A few results of its own say little
 // about that, so its kin have a say.
-void WorkloadModel::Rescale(double guidance) {
-  std::vector<Spread> spreads;
-  for (const Member& member : members_) spreads.push_back(Spread::Of(member.ledger));
-  for (size_t m = 0; m < members_.size(); ++m) {
-    double say = members_.size() > 1 ? 1 : 1e-9;
-    double sum = say * kUsualWidth;
-    std::vector<std::pair<double, size_t>> kin = Kin(m);
-    kin.emplace_back(1, m);
-    for (const auto& [alike, other] : kin) {
-      const double own_say = std::pow(alike, kKinshipPower) * spreads[other].results;
-      sum += own_say * spreads[other].width;
-      say += own_say;
-    }
-    members_[m].scale = Scale(sum / say, guidance);
+Scale WorkloadModel::ScaleOf(size_t member) const {
+  double say = members_.size() > 1 ? 1 : 0;
+  double sum = say * kUsualWidth;
+  std::vector<std::pair<double, size_t>> kin = Kin(member);
+  kin.emplace_back(1, member);
+  for (const auto& [alike, other] : kin) {
+    const Spread spread = Spread::Of(members_[other].ledger);
+    const double own_say =
+        std::pow(alike * (other == member ? 1 : members_[member].traits.trust), kKinshipPower) *
+        spread.results;
+    sum += own_say * spread.width;
+    say += own_say;
   }
+  return {say > 0 ? sum / say : kUsualWidth, Guidance()};
+}
+
+double WorkloadModel::Guidance() const {
+  return describer_.has_estimate() ? Fading(observed_, kGuidedTrials) : 0;
 }
 
 void WorkloadModel::Rescore() {
-  const double belief = describer_.has_estimate() ? Fading(observed_, kGuidedTrials) : 0;
-  Rescale(belief);
+  for (size_t m = 0; m < members_.size(); ++m) members_[m].scale = ScaleOf(m);
   std::vector<double> scores;
   double beliefs = 0;
-  const size_t most = std::max<size_t>(kMostFailureRows / members_.size(), 8);
   for (size_t m = 0; m < members_.size(); ++m) {
+    const size_t most = m < cases_ ? std::max(kMostFailureRows / cases_, kLeastRows) : kLeastRows;
     const Ledger& ledger = members_[m].ledger;
     if (ledger.Best() == nullptr) continue;
     for (const Ledger::Entry* entry : Thinned(ledger.Ranked(), most)) {
@@ -259,40 +272,45 @@ void WorkloadModel::Rescore() {
       beliefs += row.beliefs[0];
     }
   }
-  standard_ = Standard::Of(scores, belief);
+  standard_ = Standard::Of(scores, Guidance());
   usual_belief_ = beliefs / static_cast<double>(std::max<size_t>(scores.size(), 1));
-  slope_ = kBeliefTrust * belief / standard_.deviation;
+  slope_ = kBeliefTrust * Guidance() / standard_.deviation;
 }
 
-void WorkloadModel::EncodeMembers() {
+void WorkloadModel::Encode() {
   std::vector<Source> sources;
   sources.reserve(members_.size());
   for (const Member& member : members_) sources.push_back(member.source);
-  const EncodedCases encoded = EncodeCases(sources);
-  for (size_t m = 0; m < members_.size(); ++m) members_[m].traits.features = encoded.values[m];
-  encoded_members_ = members_.size();
+  case_encoder_ = CaseEncoder(sources);
+  for (Member& member : members_) member.traits.features = case_encoder_.Encode(member.source);
   std::vector<Feature> features = describer_.features();
   for (Feature& feature : features) {
     if (members_.size() > 1 && feature.categorical && feature.weight > 0)
       feature.effect = kValueEffect;
   }
-  covariance_ = medians_ = CovarianceFunction(features, encoded.features);
+  medians_ = CovarianceFunction(features, case_encoder_.features());
+  if (features.size() != covariance_.features.size()) failures_ = FailureModel(features);
+  if (features.size() != covariance_.features.size() ||
+      case_encoder_.features().size() != covariance_.case_features.size())
+    covariance_ = medians_;
 }
 
 void WorkloadModel::Refit() {
   covariance_ = medians_;
   ++generation_;
 
+  // Earlier searches may have seen another side of the space, so their say fades as the cases' own
+  // results come in.
+  const size_t centres = observed_ < kLeastRows ? members_.size() : cases_;
+  const size_t most =
+      std::min(std::max(observed_ * 3 / 2, kFitRows - std::min(3 * observed_, kFitRows)), kFitRows);
+  const size_t most_own = members_.size() > 1 ? kFitRows * 3 / 4 : kFitRows;
+  const size_t count = std::min({(recorded_ + kFitRows - 1) / kFitRows, centres, kMostFitSamples});
   // Each sample is centred on the member that the earlier ones say least about.
   std::vector<double> covered(members_.size());
-  size_t rows = 0;
-  for (const Member& member : members_) rows += member.ledger.Ranked().size();
-  const size_t count =
-      std::min({(rows + kFitRows - 1) / kFitRows, members_.size(), kMostFitSamples});
   std::vector<Sample> samples;
   for (size_t centre = 0; samples.size() < count;) {
-    samples.push_back(
-        SampleOf(Shares(centre, members_.size() > 1 ? kFitRows * 3 / 4 : kFitRows, kFitRows)));
+    samples.push_back(SampleOf(Shares(centre, most_own, most)));
     for (size_t m = 0; m < members_.size(); ++m) {
       const double alike =
           medians_.Correlation({members_[centre].traits.features}, {members_[m].traits.features});
@@ -375,6 +393,9 @@ Sample WorkloadModel::SampleOf(const std::vector<Share>& shares,
     const auto place = static_cast<uint32_t>(sample.cases.size());
     const Ledger& ledger = members_[member].ledger;
     CaseTraits& traits = sample.cases.emplace_back(members_[member].traits);
+    // A member that is unlike its kin may yet be like one of which nothing is known.
+    if (members_[shares[0].member].ledger.Ranked().size() < 2)
+      traits.trust = std::max(traits.trust, 1 - traits.noise);
     if (members_.size() > 1 && ledger.Best() != nullptr) {
       // The best of a few results may be far from the member's true best.
       traits.level = std::pow(kUnsureBest / standard_.deviation, 2) /
@@ -469,6 +490,23 @@ WorkloadModel::Forecast WorkloadModel::ForecastFor(size_t member, std::span<cons
   return forecast;
 }
 
+std::vector<double> WorkloadModel::Fractions(const Values& case_values,
+                                             std::span<const Point> points) {
+  Refresh();
+  // In a fixed order, so that no answer rests on what was asked before.
+  for (size_t m = 0; m < members_.size(); ++m) Judge(m);
+  for (size_t m = 0; m < members_.size(); ++m) {
+    if (members_[m].source.case_values == case_values) return ForecastFor(m, {}).Fractions(points);
+  }
+  const size_t guest = AddMember({.case_values = case_values}, space_);
+  members_[guest].traits.features = case_encoder_.Encode(members_[guest].source);
+  members_[guest].scale = ScaleOf(guest);
+  std::vector<double> fractions = ForecastFor(guest, {}).Fractions(points);
+  members_.pop_back();
+  describer_.RemoveLastMember();
+  return fractions;
+}
+
 Prediction WorkloadModel::Forecast::Predict(const Description& description,
                                             bool with_variances) const {
   Prediction prediction = posterior_.Predict(description.rows, with_variances);
@@ -478,11 +516,27 @@ Prediction WorkloadModel::Forecast::Predict(const Description& description,
   return prediction;
 }
 
-std::vector<float> WorkloadModel::Forecast::Gains(std::span<const Point> points) {
+Description WorkloadModel::Forecast::Describe(std::span<const Point> points) {
   Description description;
-  const size_t width = model_.describer_.features().size();
-  description.rows.reserve(points.size() * width);
+  description.rows.reserve(points.size() * model_.describer_.features().size());
   for (const Point& point : points) model_.describer_.Append(member_, point, description);
+  return description;
+}
+
+std::vector<double> WorkloadModel::Forecast::Fractions(std::span<const Point> points) {
+  const auto [means, variances] = Predict(Describe(points), true);
+  std::vector<double> fractions(points.size());
+  for (size_t i = 0; i < points.size(); ++i) {
+    const double target = means[i] - model_.slope_ * model_.usual_belief_ -
+                          kAnswerMargin * std::sqrt(std::max(variances[i], 0.0F));
+    fractions[i] = model_.members_[member_].scale.FractionOf(model_.standard_.ScoreOf(target));
+  }
+  return fractions;
+}
+
+std::vector<float> WorkloadModel::Forecast::Gains(std::span<const Point> points) {
+  const Description description = Describe(points);
+  const size_t width = model_.describer_.features().size();
   const auto [means, variances] = Predict(description, true);
   std::vector<double> chances(points.size());
   for (size_t i = 0; i < points.size(); ++i) {
@@ -490,12 +544,13 @@ std::vector<float> WorkloadModel::Forecast::Gains(std::span<const Point> points)
     if (!has_result_ && (chances[i] > kForeseen || std::isinf(best_)))
       best_ = std::max<double>(best_, means[i]);
   }
-  const double odd_factor = std::exp(-kOddPenalty * Fading(model_.observed_, kOddTrials));
+  const double odd_factor = std::exp(-kOddPenalty * Fading(model_.recorded_, kOddTrials));
   std::vector<float> gains(points.size());
   for (size_t i = 0; i < points.size(); ++i) {
-    double gain =
-        ExpectedImprovement(means[i] - best_, (has_result_ ? 1 : kFirstTrialDaring) *
-                                                  std::sqrt(std::max(variances[i], 1e-6F)));
+    double deviation = std::sqrt(std::max(variances[i], 1e-6F));
+    if (!has_result_) deviation *= kFirstTrialDaring;
+    double gain = (1 - kSurprise) * ExpectedImprovement(means[i] - best_, deviation) +
+                  kSurprise * ExpectedImprovement(means[i] - best_, deviation * kSurpriseWidth);
     for (int odd = model_.describer_.encoder().OddSizes(points[i]); odd > 0; --odd)
       gain *= odd_factor;
     gains[i] =

@@ -14,6 +14,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "search/models/cases.h"
 #include "search/models/describer.h"
 #include "search/models/failure_model.h"
 #include "search/models/ledger.h"
@@ -36,6 +37,8 @@ class WorkloadModel {
     // For each point, the share of speed that trying it should add to the member's best. While the
     // member has no result, the best is the point that is predicted to be.
     std::vector<float> Gains(std::span<const Point> points);
+    // For each point, the fraction of the best speed that it should reach, less a margin.
+    std::vector<double> Fractions(std::span<const Point> points);
     // The fastest points of the members that it draws on. They need not be legal here.
     const std::vector<Point>& leaders() const { return leaders_; }
 
@@ -44,6 +47,7 @@ class WorkloadModel {
 
     Forecast(WorkloadModel& model, size_t member, Posterior posterior)
         : model_(model), member_(member), posterior_(std::move(posterior)) {}
+    Description Describe(std::span<const Point> points);
     Prediction Predict(const Description& description, bool with_variances) const;
 
     WorkloadModel& model_;
@@ -61,6 +65,8 @@ class WorkloadModel {
   Ledger& ledger(size_t member) { return members_[member].ledger; }
   Describer& describer() { return describer_; }
   void Record(size_t member, const Point& point, const Observation& observation);
+  // A member that is no case of the workload.
+  size_t AddSource(Source source);
   // As Strategy::Learn.
   void Learn(const Source& source, const Values& configuration, const Observation& observation);
 
@@ -72,6 +78,8 @@ class WorkloadModel {
   size_t generation() const { return generation_; }
   // `coming` are points that the member is likely to try soon, and count as pending.
   Forecast ForecastFor(size_t member, std::span<const Point> coming);
+  // As Forecast::Fractions, for a case that need not be a member.
+  std::vector<double> Fractions(const Values& case_values, std::span<const Point> points);
 
  private:
   struct Member {
@@ -101,9 +109,11 @@ class WorkloadModel {
   };
 
   size_t AddMember(Source source, std::shared_ptr<const Space> space);
-  void EncodeMembers();
+  void Encode();
   void FitFailures();
-  void Rescale(double guidance);
+  Scale ScaleOf(size_t member) const;
+  // From 1, while the trials are those that an estimate chose, toward 0.
+  double Guidance() const;
   void Rescore();
   void Refit();
   void Judge(size_t member);
@@ -118,6 +128,7 @@ class WorkloadModel {
   size_t cases_;
   std::deque<Member> members_;
   std::map<std::string, size_t> member_of_source_;
+  CaseEncoder case_encoder_;
   Describer describer_;
   FailureModel failures_;
   // By Space::BuildOf, over all members on this device.
@@ -125,11 +136,11 @@ class WorkloadModel {
   bool any_failed_ = false;
   CovarianceFunction medians_;
   CovarianceFunction covariance_;
-  size_t encoded_members_ = 0;
   Standard standard_;
   // A point's predicted target is its mean plus `slope_` times its belief over the usual one.
   double slope_ = 0;
   double usual_belief_ = 0;
+  size_t recorded_ = 0;
   // Results of the workload's own cases: how many there are, and when the next fits are due.
   size_t observed_ = 0;
   size_t rescore_at_ = 0;

@@ -77,7 +77,8 @@ class Simulator {
 
   void Measure(const Trial& trial) {
     const size_t c = trial.case_index;
-    Observation observation = cases_[c]->At(trial.point);
+    const RecordedCase::Result& recorded = cases_[c]->At(trial.point);
+    Observation observation = recorded.observation;
     std::multimap<double, double>& finalists = finalists_[c];
     if (observation.kind == Observation::Kind::kTimed) {
       const double true_us = observation.time_us;
@@ -91,6 +92,7 @@ class Simulator {
     if (!options_.hide_costs) {
       strategy_.NoteCost(c, trial.point, {trial.build_seconds, options_.trial_seconds});
     }
+    strategy_.NoteFacts(c, trial.point, recorded.facts);
     strategy_.Observe(c, trial.point, observation);
     result_.fractions[c] = cases_[c]->best_us() / WinnersTrueTime(finalists);
     double sum = 0;
@@ -136,28 +138,29 @@ class Simulator {
 }  // namespace
 
 RecordedCase::RecordedCase(std::vector<Parameter> parameters, const Values& case_values,
-                           std::vector<std::pair<Point, Observation>> results, double weight)
+                           std::vector<Result> results, double weight, const Values& hardware)
     : results_(std::move(results)) {
-  std::ranges::sort(results_, {}, &std::pair<Point, Observation>::first);
+  std::ranges::sort(results_, {}, &Result::point);
   std::vector<Point> points;
   points.reserve(results_.size());
-  for (const auto& [point, observation] : results_) {
+  for (const auto& [point, observation, facts] : results_) {
     points.push_back(point);
     if (observation.kind == Observation::Kind::kTimed)
       best_us_ = std::min(best_us_, observation.time_us);
   }
-  searched_ = {Space::FromPoints(std::move(parameters), std::move(points), case_values), weight};
+  searched_ = {Space::FromPoints(std::move(parameters), std::move(points), case_values, hardware),
+               weight};
 }
 
-const Observation& RecordedCase::At(const Point& point) const {
-  return std::ranges::lower_bound(results_, point, {}, &std::pair<Point, Observation>::first)
-      ->second;
+const RecordedCase::Result& RecordedCase::At(const Point& point) const {
+  return *std::ranges::lower_bound(results_, point, {}, &Result::point);
 }
 
 RecordedCase RecordedCase::Shuffled(Random& random) const {
   RecordedCase shuffled = *this;
   for (size_t i = results_.size(); i > 1; --i) {
-    std::swap(shuffled.results_[i - 1].second, shuffled.results_[RandomIndex(i, random)].second);
+    std::swap(shuffled.results_[i - 1].observation,
+              shuffled.results_[RandomIndex(i, random)].observation);
   }
   return shuffled;
 }

@@ -13,24 +13,30 @@ namespace tuner {
 // A case in which every legal configuration has its result.
 class RecordedCase {
  public:
+  struct Result {
+    Point point;
+    Observation observation;
+    BuildFacts facts;
+  };
+
   // Each point once.
   RecordedCase(std::vector<Parameter> parameters, const Values& case_values,
-               std::vector<std::pair<Point, Observation>> results, double weight = 1);
+               std::vector<Result> results, double weight = 1, const Values& hardware = {});
 
   const WorkloadCase& searched() const { return searched_; }
   const Space& space() const { return *searched_.space; }
   // In ascending order of the points.
-  const std::vector<std::pair<Point, Observation>>& results() const { return results_; }
+  const std::vector<Result>& results() const { return results_; }
   // Infinite if everything failed.
   double best_us() const { return best_us_; }
   // The point is legal.
-  const Observation& At(const Point& point) const;
+  const Result& At(const Point& point) const;
   // With the results dealt out at random among the points.
   RecordedCase Shuffled(Random& random) const;
 
  private:
   WorkloadCase searched_;
-  std::vector<std::pair<Point, Observation>> results_;
+  std::vector<Result> results_;
   double best_us_ = std::numeric_limits<double>::infinity();
 };
 

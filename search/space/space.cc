@@ -152,9 +152,9 @@ absl::StatusOr<std::shared_ptr<const Space>> Space::Create(const v1::Study& stud
 }
 
 std::shared_ptr<const Space> Space::FromPoints(std::vector<Parameter> parameters,
-                                               std::vector<Point> points,
-                                               const Values& case_values) {
-  auto parts = std::make_unique<Parts>(Rules::Plain(std::move(parameters), case_values, {}));
+                                               std::vector<Point> points, const Values& case_values,
+                                               const Values& hardware) {
+  auto parts = std::make_unique<Parts>(Rules::Plain(std::move(parameters), case_values, hardware));
   parts->empty = points.empty();
   parts->groups.push_back(Group::Listing(parts->rules, std::move(points)));
   return std::shared_ptr<const Space>(new Space(std::move(parts)));

@@ -67,7 +67,8 @@ class Space {
   // The space whose legal points are just these, as in a recording.
   static std::shared_ptr<const Space> FromPoints(std::vector<Parameter> parameters,
                                                  std::vector<Point> points,
-                                                 const Values& case_values);
+                                                 const Values& case_values,
+                                                 const Values& hardware = {});
 
   ~Space();
 

@@ -63,8 +63,7 @@ bool Costs::Awaits(size_t case_index, size_t build) const {
 std::vector<Point> Costs::UnderWay() const {
   std::vector<Point> points;
   for (const auto& [trial, pending] : pending_) {
-    if (!pending.waits && 2 * building_[pending.novelty].Usual() >= NewBuildSeconds())
-      points.push_back(trial.second);
+    if (!pending.waits && IsDear(pending.novelty)) points.push_back(trial.second);
   }
   return points;
 }

@@ -29,7 +29,11 @@ class Costs {
   // What a trial of the build would spend on building.
   double BuildSeconds(size_t case_index, size_t build) const;
   // Whether one case's build spares the others most of theirs.
-  bool BuildsAreShared() const { return 2 * building_[kOtherCase].Usual() < NewBuildSeconds(); }
+  bool BuildsAreShared() const { return !IsDear(kOtherCase); }
+  // Whether a trial of it would spend about as much on building as a new build does.
+  bool NeedsBuild(size_t case_index, size_t build) const {
+    return IsDear(NoveltyOf(case_index, build));
+  }
   // Whether a trial of it would wait for a build that is under way.
   bool Awaits(size_t case_index, size_t build) const;
   // The pending trials that have to build.
@@ -60,6 +64,7 @@ class Costs {
     bool waits = false;
   };
 
+  bool IsDear(Novelty novelty) const { return 2 * building_[novelty].Usual() >= NewBuildSeconds(); }
   Novelty NoveltyOf(size_t case_index, size_t build) const;
 
   std::map<std::pair<size_t, Point>, Pending> pending_;

@@ -99,8 +99,11 @@ void Shortlist::Look(size_t case_index, WorkloadModel& model, const Costs& costs
     builds_seen_ = 0;
   }
   for (const Point& leader : forecast.leaders()) pool.AddIfLegal(leader);
+  std::unordered_set<Point, PointHash> beside_best;
   for (const Ledger::Entry* leader : ledger.Ranked() | std::views::take(kOwnLeaders)) {
-    pool.AddAll(Neighbours(space, leader->point));
+    std::vector<Point> neighbours = Neighbours(space, leader->point);
+    if (leader == ledger.Best()) beside_best.insert(neighbours.begin(), neighbours.end());
+    pool.AddAll(std::move(neighbours));
   }
   const std::vector<Point>& made = costs.made();
   builds_seen_ = std::max(builds_seen_, made.size() - std::min(made.size(), most_kept_));
@@ -120,8 +123,18 @@ void Shortlist::Look(size_t case_index, WorkloadModel& model, const Costs& costs
   for (Option& option : pool.TakeOptions()) {
     // What is built may be worth its seconds with a far lower gain.
     const bool spared = costs.IsMade(option.build) && built++ < kLeastKept / 2;
-    if (spared || options_.size() < most_kept_) options_.push_back(std::move(option));
+    option.beside_best = beside_best.contains(option.point);
+    if (spared || option.beside_best || options_.size() < most_kept_)
+      options_.push_back(std::move(option));
   }
+  offered_ = options_.size();
+}
+
+bool Shortlist::NarrowToNeighbours() {
+  const size_t count =
+      std::ranges::stable_partition(options_, &Option::beside_best).begin() - options_.begin();
+  if (count > 0) offered_ = count;
+  return count > 0;
 }
 
 }  // namespace tuner

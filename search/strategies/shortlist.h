@@ -15,6 +15,8 @@ class Shortlist {
     size_t build = 0;
     // As Forecast::Gains.
     float gain = 0;
+    // It differs from the case's best in one parameter.
+    bool beside_best = false;
   };
 
   // The more cases there are, the less each may look at and keep.
@@ -25,13 +27,18 @@ class Shortlist {
   void Look(size_t case_index, WorkloadModel& model, const Costs& costs,
             std::span<const Point> coming, Random& random);
 
+  // Until the next look, offers only the neighbours of the best. Does nothing, and gives false, if
+  // all of them are taken.
+  bool NarrowToNeighbours();
+
   // As of the last look, highest gain first. Empty only if no point was left.
-  const std::vector<Option>& options() const { return options_; }
+  std::span<const Option> options() const { return {options_.data(), offered_}; }
 
  private:
   size_t most_scanned_;
   size_t most_kept_;
   std::vector<Option> options_;
+  size_t offered_ = 0;
   size_t generation_ = 0;
   size_t builds_seen_ = 0;
 };

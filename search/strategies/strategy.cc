@@ -84,6 +84,10 @@ class CasesApart : public Strategy {
     parts_[c].strategy->NoteCost(0, point, cost);
   }
 
+  void NoteFacts(size_t c, const Point& point, const BuildFacts& facts) override {
+    parts_[c].strategy->NoteFacts(0, point, facts);
+  }
+
  private:
   struct Part {
     std::unique_ptr<Strategy> strategy;

@@ -80,6 +80,10 @@ class Strategy {
   // Says what the first measurement of a pending point took. Only `bayesian` uses it.
   virtual void NoteCost(size_t /*case_index*/, const Point& /*point*/, const TrialCost& /*cost*/) {}
 
+  // Says what the build of a point reported. Only `bayesian` uses it.
+  virtual void NoteFacts(size_t /*case_index*/, const Point& /*point*/,
+                         const BuildFacts& /*facts*/) {}
+
   // Takes a result of an earlier search. It is matched by parameter name, and may have values or
   // parameters that this space lacks. Only `bayesian` uses it.
   virtual void Learn(const Source& /*source*/, const Values& /*configuration*/,

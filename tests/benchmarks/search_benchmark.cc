@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <ctime>
+#include <deque>
 
 #include "search/strategies/strategy.h"
 #include "tests/search/spaces.h"
@@ -15,6 +16,12 @@ double CpuSeconds() {
   timespec now{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
   return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+}
+
+double PeakMegabytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
 }
 
 bool Report(std::string_view what, double figure, double limit) {
@@ -49,10 +56,7 @@ bool HugeSpace() {
   const bool quick =
       Report("10^12 space: CPU seconds to the first proposal", CpuSeconds() - start, 1);
   SlowestProposal(*strategy, 499);
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const double megabytes = static_cast<double>(usage.ru_maxrss) * 1024 / 1e6;
-  return Report("10^12 space: peak MB over 500 trials", megabytes, 500) && quick;
+  return Report("10^12 space: peak MB over 500 trials", PeakMegabytes(), 500) && quick;
 }
 
 // As in a resumed search, so the first proposal builds the whole model.
@@ -66,6 +70,33 @@ bool ManyKnown(std::string_view name, const std::string& study) {
   }
   return Report(fmt::format("{}: slowest of 100 proposals after 2,000, CPU s", name),
                 SlowestProposal(*strategy, 100), 0.25);
+}
+
+// With 17 trials pending, as on a GPU with 16 build jobs.
+bool ManyCases() {
+  constexpr int kCases = 200;
+  constexpr int kTrials = 20000;
+  std::vector<WorkloadCase> cases;
+  for (int c = 0; c < kCases; ++c) {
+    cases.push_back(
+        {MakeSpace(Ranges("abcde", 7), fmt::format("m={} n={}", 16 + c * c, 64 << (c % 5)))});
+  }
+  const auto strategy = Unwrap(MakeStrategy(cases, {}));
+  const Allowance allowance{std::vector<int64_t>(kCases, kTrials)};
+  std::deque<Proposal> pending;
+  const double start = CpuSeconds();
+  for (int trial = 0; trial < kTrials; ++trial) {
+    pending.push_back(strategy->Propose(allowance).proposal.value());
+    if (pending.size() < 17) continue;
+    const auto& [point, step, c] = pending.front();
+    Observation seen = Measure(point);
+    seen.time_us += std::pow(point[0] - 6.0 * static_cast<double>(c) / kCases, 2);
+    strategy->Observe(c, point, seen);
+    pending.pop_front();
+  }
+  const bool quick = Report("200 cases, 20,000 trials: CPU ms for each",
+                            1000 * (CpuSeconds() - start) / kTrials, 20);
+  return Report("200 cases, 20,000 trials: peak MB", PeakMegabytes(), 500) && quick;
 }
 
 bool MatmulReplay() {
@@ -86,6 +117,7 @@ int main() {
   bool within = tuner::HugeSpace();
   within &= tuner::ManyKnown("10^12 space", tuner::HugeStudy());
   within &= tuner::ManyKnown("16,807 points", tuner::Ranges("abcde", 7));
+  within &= tuner::ManyCases();
   within &= tuner::MatmulReplay();
   return within ? 0 : 1;
 }

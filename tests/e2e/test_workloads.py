@@ -62,3 +62,19 @@ def test_replay_refuses_another_kernel_and_an_unknown_name(bench):
     ours, other = record(bench, "a.json", 8), record(bench, "b.json", 8, names=("x", "q"))
     assert "b.json: it records another kernel" in bench.run("replay", ours, other, status=2).stderr
     assert "'rr' is not among" in bench.run("replay", ours, "--run-time", "rr", status=2).stderr
+
+
+def test_a_search_stops_by_itself_unless_its_trials_are_given(bench):
+    bench.study('cases { values: "n=1" }', space=GRID, baseline="", measure=VALLEY)
+    (case,) = searched(bench, "--total-trials", 144)
+    assert case["stop_reason"] == "converged" and case["time_us"] == 10 and case["trials"] < 100
+    (more,) = searched(bench, "--trials", case["trials"] + 3)
+    assert more["stop_reason"] == "trials" and more["trials"] == case["trials"] + 3
+
+
+def test_what_a_build_reports_is_stored_with_its_trial(bench):
+    build = 'build { command: "echo metric.registers=$((x * 8))" }'
+    bench.study(build + 'cases { values: "n=1" }', space=GRID, baseline="", measure=VALLEY)
+    searched(bench, "--trials", 8)
+    for trial in bench.trials("--purpose", "search"):
+        assert trial["metrics"]["registers"] == 8 * trial["config"]["x"]

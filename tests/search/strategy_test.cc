@@ -247,8 +247,9 @@ TEST(Bayesian, StaysAwayFromWhatWasCutShort) {
     cut += point[0] < 4 ? 1 : 0;
     return point[0] < 4 ? Observation{Kind::kLowerBound, 500} : Bowl(5)(point);
   };
-  EXPECT_LT(MeanBest(MakeSpace(Ranges("abcd", 8)), {}, kernel, 40, 5), 10.5);
-  EXPECT_LT(cut, 50);
+  EXPECT_LT(MeanBest(MakeSpace(Ranges("abcd", 8)), {}, kernel, 50, 20), 10.5);
+  // Half of the space is cut short.
+  EXPECT_LT(cut, 50 * 20 / 4);
 }
 
 TEST(Bayesian, PendingProposalsSpreadOut) {

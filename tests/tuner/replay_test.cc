@@ -127,5 +127,20 @@ TEST_F(ReplayTest, SearchedHistoryHelpsOnARecordedKernel) {
   EXPECT_GT(Unwrap(Replay(options)).fraction_of_best.back(), std::max(cold, 0.9));
 }
 
+// The expert layer with 8 experts. Every other token count is tuned.
+TEST_F(ReplayTest, TunesAnExpertLayerAndAnswersTheShapesBetween) {
+  REQUIRE_SHARED_DATA();
+  ReplayOptions options{.total_trials = 120, .seeds = 2};
+  for (const int tokens :
+       {1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 256, 512, 1024, 1536, 2048, 3072}) {
+    auto& cases = options.spaces.size() > options.untuned.size() ? options.untuned : options.spaces;
+    cases.push_back(SharedData() / fmt::format("spaces/moe/moe-{}x8x2x7168x4096.json.gz", tokens));
+  }
+  const ReplayResult result = Unwrap(Replay(options));
+  EXPECT_GT(result.fraction_of_best.back(), 0.94);
+  for (const ReplayResult::Case& one : result.untuned)
+    EXPECT_GT(one.fraction_of_best, 0.75) << one.space;
+}
+
 }  // namespace
 }  // namespace tuner

@@ -85,6 +85,15 @@ void CaseSearch::TellStrategy(const CaseLedger::Entry& entry) {
   link_.Observe(*entry.point, entry.ToObservation());
 }
 
+void CaseSearch::TellFacts(const CaseLedger::Entry* entry, const v1::Trial& trial) {
+  if (entry == nullptr || !entry->point || trial.purpose() != v1::PURPOSE_SEARCH) return;
+  BuildFacts facts;
+  for (const auto& [name, value] : trial.metrics()) {
+    if (IsBuildFact(name)) facts[name] = value;
+  }
+  if (!facts.empty()) link_.NoteFacts(*entry->point, facts);
+}
+
 void CaseSearch::QueueFirstMeasurement(Task task) {
   if (!open_.insert(task.configuration.Identity()).second) return;
   const CaseLedger::Entry* entry = ledger_.Find(task.configuration);
@@ -220,6 +229,7 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
   if (task.purpose == v1::PURPOSE_DRIFT) WatchDrift(trial);
   if (task.tests_device) being_tested_.erase(DeviceName(trial.runner(), trial.device_id()));
   const CaseLedger::Entry* entry = ledger_.Add(trial);
+  TellFacts(entry, trial);
   if (task.purpose == v1::PURPOSE_REFERENCE) {
     reference_faults_ = IsRetried(trial.outcome()) ? reference_faults_ + 1 : 0;
   }

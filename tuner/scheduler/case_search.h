@@ -67,7 +67,7 @@ class CaseSearch {
   CaseSearch(const CasePlan& plan, StrategyLink link, const SearchOptions& options, Notify notify);
 
   // Call Recall with each stored trial of the key, oldest first, and then Start.
-  void Recall(const v1::Trial& trial) { ledger_.Add(trial); }
+  void Recall(const v1::Trial& trial) { TellFacts(ledger_.Add(trial), trial); }
   void Start(std::optional<v1::Verdict> stored_verdict);
   // After Start: measures a legal configuration before any proposal, if it is new and the search
   // goes on.
@@ -146,6 +146,7 @@ class CaseSearch {
   bool StoredVerdictHolds() const;
   Confirmation::Options ConfirmationOptions() const;
   bool NeedsComparing(const std::string& device) const;
+  void TellFacts(const CaseLedger::Entry* entry, const v1::Trial& trial);
   void TellStrategy(const CaseLedger::Entry& entry);
 
   const CasePlan& plan_;

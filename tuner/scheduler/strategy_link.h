@@ -27,6 +27,9 @@ class StrategyLink {
   void NoteCost(const Point& point, const TrialCost& cost) {
     Tell([=, c = case_index_](Strategy& strategy) { strategy.NoteCost(c, point, cost); });
   }
+  void NoteFacts(const Point& point, const BuildFacts& facts) {
+    Tell([=, c = case_index_](Strategy& strategy) { strategy.NoteFacts(c, point, facts); });
+  }
 
   // The strategy begins to think of a proposal, which may be for this case.
   void Begin() {

@@ -75,7 +75,7 @@ SimulationOptions SimulationOf(const ReplayOptions& options) {
 EarlierSearch Recall(const RecordedCase& earlier, const Source& source, int trials, uint64_t seed) {
   std::vector<Point> points;
   if (trials == 0) {
-    for (const auto& [point, observation] : earlier.results()) points.push_back(point);
+    for (const RecordedCase::Result& result : earlier.results()) points.push_back(result.point);
   } else {
     const auto strategy = MakeStrategy({earlier.searched()}, {.seed = seed});
     points =
@@ -84,7 +84,7 @@ EarlierSearch Recall(const RecordedCase& earlier, const Source& source, int tria
   EarlierSearch search{source};
   for (const Point& point : points) {
     search.configurations.push_back(earlier.space().ConfigurationAt(point));
-    search.observations.push_back(earlier.At(point));
+    search.observations.push_back(earlier.At(point).observation);
   }
   return search;
 }
@@ -129,11 +129,11 @@ void Teach(const Past& past, bool shuffle, Random& random, Strategy& strategy) {
 // What the database would hold after the search.
 ResultTable TableOf(const std::vector<const RecordedCase*>& cases, const Simulation& run) {
   const Space& space = cases[0]->space();
-  ResultTable table(space.ConfigurationAt(cases[0]->results()[0].first).Names());
+  ResultTable table(space.ConfigurationAt(cases[0]->results()[0].point).Names());
   for (size_t c = 0; c < cases.size(); ++c) {
     std::vector<v1::Standing> standings;
     for (const Point& point : run.tried[c]) {
-      const Observation& observation = cases[c]->At(point);
+      const Observation& observation = cases[c]->At(point).observation;
       const bool ran = observation.kind == Observation::Kind::kTimed;
       v1::Trial trial;
       *trial.mutable_configuration() = ToWire(space.ConfigurationAt(point));
@@ -155,7 +155,7 @@ double FractionWithNoTrial(const RecordedCase& untuned, const ResultTable& table
                   [&](const Values& one) { return space.Find(one).has_value(); });
   if (ranked.empty()) return 0;
   const Observation& answer =
-      untuned.At(*space.Find(table.ConfigurationOf(ranked[0].configuration)));
+      untuned.At(*space.Find(table.ConfigurationOf(ranked[0].configuration))).observation;
   return answer.kind == Observation::Kind::kTimed ? untuned.best_us() / answer.time_us : 0;
 }
 

@@ -55,6 +55,8 @@ class DeviceSteps:
                 OtherInputs(file, case, self._poison, self._launches, calls).require_honest(None)
         print(f"metric.mere={errors.mere:.6g}")
         print(f"metric.mare={errors.mare:.6g}")
+        for name, fact in self._launches.build_facts():
+            print(f"metric.{name}={fact}")
         print("harness: check passed", flush=True)
 
     def measure(self) -> None:

@@ -68,6 +68,7 @@ class TritonLaunches:
         self._values: dict[str, dict[str, Any]] = {}
         self._unused: set[tuple[str, str]] = set()
         self._by_kernel: dict[int, tuple[Any, dict[str, Any]]] = {}
+        self._launched: dict[int, Any] = {}
         if find_spec("triton"):
             choose_triton_cache()
             self._step_in()
@@ -93,17 +94,27 @@ class TritonLaunches:
                 if keyword not in self._left_out and (chosen := value(variable)) is not None
             }
             self._unused |= {(kernel, keyword) for keyword in self._values[kernel]}
-        self._by_kernel = {}
+        self._by_kernel, self._launched = {}, {}
 
     @contextmanager
     def untuned(self) -> Iterator[None]:
         """For a reference, which may launch Triton kernels too."""
-        saved = self._values, self._by_kernel
-        self._values, self._by_kernel = {}, {}
+        saved = self._values, self._by_kernel, self._launched
+        self._values, self._by_kernel, self._launched = {}, {}, {}
         try:
             yield
         finally:
-            self._values, self._by_kernel = saved
+            self._values, self._by_kernel, self._launched = saved
+
+    def build_facts(self) -> Iterator[tuple[str, int]]:
+        """What the compiler says of each kernel that ran, as far as the backend tells."""
+        for compiled in self._launched.values():
+            facts = {
+                "registers": getattr(compiled, "n_regs", None),
+                "spills": getattr(compiled, "n_spills", None),
+                "shared_bytes": getattr(getattr(compiled, "metadata", None), "shared", None),
+            }
+            yield from ((name, fact) for name, fact in facts.items() if isinstance(fact, int))
 
     def require_all_used(self) -> None:
         """A keyword that reaches no kernel would tune noise."""
@@ -179,7 +190,8 @@ class TritonLaunches:
             arguments, keywords = self._overridden(kernel, given, named)
             if self._after_compile:
                 return self._compile(launch, kernel, *arguments, **keywords)
-            return launch(kernel, *arguments, **keywords)
+            compiled = self._launched[id(kernel)] = launch(kernel, *arguments, **keywords)
+            return compiled
 
         def heuristics_run(heuristics: Any, *given: Any, **named: Any) -> Any:
             arguments, keywords = self._overridden(heuristics, given, named)

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "common/status/suggest.h"
+#include "common/values/wire.h"
+#include "runners/devices/hardware.h"
 #include "tuner/formats/import/recording.h"
 
 namespace tuner {
 namespace {
 
-using RecordedResults = std::vector<std::pair<Point, Observation>>;
+using RecordedResults = std::vector<RecordedCase::Result>;
 
 std::vector<std::string> ParameterNames(const std::vector<Parameter>& parameters) {
   std::vector<std::string> names;
@@ -25,7 +27,7 @@ RecordedResults Renumbered(const Recording& recording, std::vector<Parameter>& s
   results.reserve(recording.results.size());
   for (const Recording::Result& result : recording.results) {
     const auto kind = result.time_us ? Observation::Kind::kTimed : Observation::Kind::kFailed;
-    results.emplace_back(Point(shared.size()), Observation{kind, result.time_us.value_or(0)});
+    results.push_back({Point(shared.size()), {kind, result.time_us.value_or(0)}, result.facts});
   }
   for (size_t own = 0; own < shared.size(); ++own) {
     const auto parameter =
@@ -36,7 +38,7 @@ RecordedResults Renumbered(const Recording& recording, std::vector<Parameter>& s
       if (places.back() == parameter->values.size()) parameter->values.push_back(value);
     }
     for (size_t r = 0; r < results.size(); ++r) {
-      results[r].first[parameter - shared.begin()] = places[recording.results[r].point[own]];
+      results[r].point[parameter - shared.begin()] = places[recording.results[r].point[own]];
     }
   }
   return results;
@@ -72,8 +74,10 @@ absl::StatusOr<RecordedWorkload> ReadWorkload(const std::vector<fs::path>& paths
     }
     parameter->run_time = true;
   }
+  const Values hardware =
+      FromWire(DescribeModel(workload.device).value_or(v1::Device()).hardware());
   for (auto& [values, results] : cases)
-    workload.cases.emplace_back(shared, values, std::move(results));
+    workload.cases.emplace_back(shared, values, std::move(results), 1, hardware);
   return workload;
 }
 

@@ -14,7 +14,8 @@ struct RecordedWorkload {
   std::string device;
   std::string kernel;
   // One for each file. Each parameter has the values of all files. A case that was recorded on
-  // another device than the first also has the value `device`.
+  // another device than the first also has the value `device`. All have the first's `hw.*`, if
+  // its model is known.
   std::vector<RecordedCase> cases;
 };
 

@@ -32,6 +32,9 @@ absl::StatusOr<Recording> Read(const fs::path& path) {
     if (read.trial.outcome() == v1::OUTCOME_OK) result.time_us = read.trial.time_us();
     result.samples_us.assign(read.trial.samples_us().begin(), read.trial.samples_us().end());
     result.failure = read.trial.reason();
+    for (const auto& [name, value] : read.trial.metrics()) {
+      if (IsBuildFact(name)) result.facts[name] = value;
+    }
   }
   std::ranges::sort(recording.results, {}, &Recording::Result::point);
   if (std::ranges::adjacent_find(recording.results, {}, &Recording::Result::point) !=

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/files/files.h"
+#include "search/models/observation.h"
 #include "search/space/space.h"
 
 namespace tuner {
@@ -19,6 +20,7 @@ struct Recording {
     std::vector<double> samples_us;
     // The file's word for a failure, such as "CompilationFailedConfig", if it has one.
     std::string failure;
+    BuildFacts facts;
   };
 
   // Either may be empty.
