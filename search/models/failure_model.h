@@ -8,6 +8,9 @@
 
 namespace tuner {
 
+// A failure is foreseen if the model gives it less than this chance of running.
+inline constexpr double kForeseen = 0.5;
+
 // Logistic regression on the numeric features. Most failures are a product of sizes passing a
 // limit of the device, which is a plane among their logarithms.
 class FailureModel {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <queue>
 #include <ranges>
 
 #include "search/models/thinning.h"
+#include "search/models/trust.h"
 #include "search/space/nearby.h"
 
 namespace tuner {
@@ -29,15 +29,8 @@ constexpr double kGrowth = 0.17;
 // The share of a belief that is taken on trust, and the trials after which that is halved.
 constexpr double kBeliefTrust = 0.6;
 constexpr double kGuidedTrials = 25;
-// A failure is foreseen if the failure model gives it less than this chance of running.
-constexpr double kForeseen = 0.5;
 // The failure model counts as this many trials of a build.
 constexpr double kFailurePriorTrials = 0.25;
-// Each size that is not a power of two makes a candidate worth e to the minus this, which is halved
-// after so many trials.
-constexpr double kOddPenalty = 0.5;
-constexpr double kOddTrials = 60;
-
 // The width of a member of which nothing is known, and the power of the correlation by which its
 // kin have a say in it.
 constexpr double kUsualWidth = 0.4;
@@ -46,62 +39,6 @@ constexpr double kKinshipPower = 4;
 constexpr double kUnsureBest = 0.2;
 // The median of the prior on what one value of a parameter adds by itself.
 constexpr double kValueEffect = 0.15;
-// A gain counts by these powers of the chance of running, and of the unit of the member's scores.
-constexpr double kCaution = 2;
-constexpr double kHeadroomPower = 1.2;
-
-// A member's first time teaches little, so its deviation counts for only this much.
-constexpr double kFirstTrialDaring = 0.1;
-
-// The model is at times far too sure: by this chance, its deviation is so many times larger.
-constexpr double kSurprise = 0.1;
-constexpr double kSurpriseWidth = 3;
-// In deviations, for an answer that gets no trial.
-constexpr double kAnswerMargin = 0.5;
-
-// What a member may be: like its kin, loosely so, a law to itself, or noise.
-struct Hypothesis {
-  double trust;
-  double noise;
-  double prior;
-};
-constexpr std::array<Hypothesis, 6> kHypotheses = {{{1, 0, 0.975},
-                                                    {0.9, 0, 0.012},
-                                                    {0.6, 0, 0.005},
-                                                    {0, 0, 0.003},
-                                                    {1, 0.2, 0.002},
-                                                    {0, 1, 0.003}}};
-// The model is only roughly right, so its likelihoods count for less.
-constexpr double kTempering = 0.7;
-
-// For a normal variable that lies `gain` above the best, on average.
-double ExpectedImprovement(double gain, double deviation) {
-  const double z = gain / deviation;
-  return gain * std::erfc(-z / std::numbers::sqrt2) / 2 +
-         deviation * std::exp(-z * z / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-}
-
-// The point of `space` that stands for a configuration of another search.
-struct StandIn {
-  Point point;
-  // No value had to be replaced by the closest one.
-  bool exact = true;
-};
-
-std::optional<StandIn> StandInFor(const Values& configuration, const Space& space) {
-  StandIn found;
-  bool shares_a_parameter = false;
-  for (const Parameter& parameter : space.parameters()) {
-    const Value* value = configuration.Find(parameter.name);
-    const auto index = value != nullptr ? ClosestIndex(parameter, *value) : 0;
-    if (!index) return std::nullopt;
-    found.point.push_back(*index);
-    found.exact = found.exact && (value == nullptr || Gap(*value, parameter.values[*index]) == 0);
-    shares_a_parameter = shares_a_parameter || value != nullptr;
-  }
-  return shares_a_parameter ? std::optional(std::move(found)) : std::nullopt;
-}
-
 double SpeedOf(const Observation& observation) {
   return observation.kind == Kind::kFailed ? 0 : 1 / observation.time_us;
 }
@@ -431,7 +368,6 @@ Sample WorkloadModel::SampleOf(const std::vector<Share>& shares,
   return sample;
 }
 
-// Weighs the hypotheses by how well each predicts the member's results from those of its kin.
 void WorkloadModel::Judge(size_t member) {
   Member& judged = members_[member];
   const size_t results = judged.ledger.Ranked().size();
@@ -440,23 +376,8 @@ void WorkloadModel::Judge(size_t member) {
     return;
   judged.judged_generation = generation_;
   judged.judged_results = results;
-  std::vector<CaseTraits> tried;
-  for (const Hypothesis& each : kHypotheses) tried.push_back({{}, each.trust, each.noise});
-  const std::vector<double> likelihoods =
-      LogLikelihoods(covariance_, SampleOf(Shares(member, kFitRows / 3, kFitRows)), tried);
-  const double highest = std::ranges::max(likelihoods);
-  double total = 0;
-  double trust = 0;
-  double noise = 0;
-  for (size_t h = 0; h < kHypotheses.size(); ++h) {
-    const double weight = kHypotheses[h].prior * std::exp(kTempering * (likelihoods[h] - highest));
-    total += weight;
-    trust += weight * kHypotheses[h].trust;
-    noise += weight * kHypotheses[h].noise;
-  }
-  if (!(total > 0)) return;
-  judged.traits.trust = trust / total;
-  judged.traits.noise = noise / total;
+  judged.traits =
+      Judged(covariance_, SampleOf(Shares(member, kFitRows / 3, kFitRows)), judged.traits);
 }
 
 WorkloadModel::Forecast WorkloadModel::ForecastFor(size_t member, std::span<const Point> coming) {
@@ -505,59 +426,6 @@ std::vector<double> WorkloadModel::Fractions(const Values& case_values,
   members_.pop_back();
   describer_.RemoveLastMember();
   return fractions;
-}
-
-Prediction WorkloadModel::Forecast::Predict(const Description& description,
-                                            bool with_variances) const {
-  Prediction prediction = posterior_.Predict(description.rows, with_variances);
-  for (size_t i = 0; i < prediction.means.size(); ++i) {
-    prediction.means[i] += static_cast<float>(model_.slope_) * description.beliefs[i];
-  }
-  return prediction;
-}
-
-Description WorkloadModel::Forecast::Describe(std::span<const Point> points) {
-  Description description;
-  description.rows.reserve(points.size() * model_.describer_.features().size());
-  for (const Point& point : points) model_.describer_.Append(member_, point, description);
-  return description;
-}
-
-std::vector<double> WorkloadModel::Forecast::Fractions(std::span<const Point> points) {
-  const auto [means, variances] = Predict(Describe(points), true);
-  std::vector<double> fractions(points.size());
-  for (size_t i = 0; i < points.size(); ++i) {
-    const double target = means[i] - model_.slope_ * model_.usual_belief_ -
-                          kAnswerMargin * std::sqrt(std::max(variances[i], 0.0F));
-    fractions[i] = model_.members_[member_].scale.FractionOf(model_.standard_.ScoreOf(target));
-  }
-  return fractions;
-}
-
-std::vector<float> WorkloadModel::Forecast::Gains(std::span<const Point> points) {
-  const Description description = Describe(points);
-  const size_t width = model_.describer_.features().size();
-  const auto [means, variances] = Predict(description, true);
-  std::vector<double> chances(points.size());
-  for (size_t i = 0; i < points.size(); ++i) {
-    chances[i] = model_.ChanceOfRunning(points[i], &description.rows[i * width]);
-    if (!has_result_ && (chances[i] > kForeseen || std::isinf(best_)))
-      best_ = std::max<double>(best_, means[i]);
-  }
-  const double odd_factor = std::exp(-kOddPenalty * Fading(model_.recorded_, kOddTrials));
-  std::vector<float> gains(points.size());
-  for (size_t i = 0; i < points.size(); ++i) {
-    double deviation = std::sqrt(std::max(variances[i], 1e-6F));
-    if (!has_result_) deviation *= kFirstTrialDaring;
-    double gain = (1 - kSurprise) * ExpectedImprovement(means[i] - best_, deviation) +
-                  kSurprise * ExpectedImprovement(means[i] - best_, deviation * kSurpriseWidth);
-    for (int odd = model_.describer_.encoder().OddSizes(points[i]); odd > 0; --odd)
-      gain *= odd_factor;
-    gains[i] =
-        static_cast<float>(gain * std::pow(chances[i], kCaution) * model_.standard_.deviation *
-                           std::pow(model_.members_[member_].scale.unit(), kHeadroomPower));
-  }
-  return gains;
 }
 
 }  // namespace tuner

@@ -84,6 +84,20 @@ std::optional<Point> LegalPointNear(const Space& space, const Values& configurat
   return NearestLegal(space, wanted);
 }
 
+std::optional<StandIn> StandInFor(const Values& configuration, const Space& space) {
+  StandIn found;
+  bool shares_a_parameter = false;
+  for (const Parameter& parameter : space.parameters()) {
+    const Value* value = configuration.Find(parameter.name);
+    const auto index = value != nullptr ? ClosestIndex(parameter, *value) : 0;
+    if (!index) return std::nullopt;
+    found.point.push_back(*index);
+    found.exact = found.exact && (value == nullptr || Gap(*value, parameter.values[*index]) == 0);
+    shares_a_parameter = shares_a_parameter || value != nullptr;
+  }
+  return shares_a_parameter ? std::optional(std::move(found)) : std::nullopt;
+}
+
 std::vector<Point> Neighbours(const Space& space, const Point& point) {
   constexpr int64_t kShortList = 16;
   std::vector<Point> neighbours;

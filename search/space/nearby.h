@@ -14,6 +14,17 @@ double Gap(const Value& a, const Value& b);
 // The parameter's value with the same text, or else the closest number; nothing for other kinds.
 std::optional<uint32_t> ClosestIndex(const Parameter& parameter, const Value& value);
 
+// The point of a space that stands for a configuration of another search.
+struct StandIn {
+  Point point;
+  // No value had to be replaced by the closest one.
+  bool exact = true;
+};
+
+// Nothing if it shares no parameter with the space, or has a text that the space lacks. A missing
+// value counts as the first. The point need not be legal.
+std::optional<StandIn> StandInFor(const Values& configuration, const Space& space);
+
 // A legal point that differs from `point` in the fewest parameters, each by little, and never in
 // `fixed`. Nothing if a bounded search finds none.
 std::optional<Point> NearestLegal(const Space& space, const Point& point,

@@ -215,8 +215,9 @@ class Bayesian : public Strategy {
     const bool sweeps = ends && one.shortlist.NarrowToNeighbours();
     if (one.shortlist.options().empty()) {
       turn.decision.idle.push_back(c);
-    } else if (settles && !sweeps && ledger.observed() == ledger.entries().size()) {
-      turn.decision.settled.push_back(c);
+    } else if (settles && !sweeps) {
+      // A pending trial may yet unsettle it.
+      if (ledger.observed() == ledger.entries().size()) turn.decision.settled.push_back(c);
     } else {
       return;
     }

@@ -137,9 +137,10 @@ TEST(Workload, CountsSecondsWhereBuildsAreDear) {
 TEST(Workload, SettlesOnceTheBestsNeighboursHaveBeenTried) {
   const RecordedCase one = Valley("m=1", 3);
   const auto strategy = Unwrap(MakeStrategy({one.searched()}, {.least_gain = 0.01}));
-  const Simulation run = Simulate({&one}, *strategy, {.trials = 500, .total_trials = 500}, 0);
+  const Simulation run =
+      Simulate({&one}, *strategy, {.trials = 500, .total_trials = 500, .pending = 8}, 0);
   EXPECT_EQ(run.scores.back(), 1);
-  EXPECT_LT(run.tried[0].size(), 120);
+  EXPECT_LT(run.tried[0].size(), 150);
   EXPECT_THAT(run.tried[0], ::testing::IsSupersetOf(Neighbours(one.space(), {3, 4, 4})));
 }
 
