@@ -1,5 +1,5 @@
 # A small vector kernel; `tuner search ascend-c --trials 3` checks a new host.
-# `tuner init ascend-c` writes the like for your own operator.
+# `tuner init ascend-c` writes a similar study for your own operator.
 name: "ascend-c"
 device_kind: "npu"
 
@@ -9,18 +9,18 @@ cases { values: "n=1048576" }
 parameters { name: "block_dim" ints: [1, 2, 4, 8, 16, 20, 24, 32, 40, 48, 56, 64] }
 parameters { name: "tile_length" ints: [128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768] }
 parameters { name: "buffer_num" ints: [1, 2, 3, 4] }
-constraints: "block_dim <= max(hw.vector_cores, 8)"  # Blocks beyond the cores only wait their turn.
+constraints: "block_dim <= max(hw.vector_cores, 8)"  # More blocks than cores would only wait for a core.
 constraints: "(tile_length * 4) % 32 == 0"  # Copies move whole blocks of 32 bytes.
 constraints: "3 * (buffer_num) * (tile_length * 4) <= hw.ub_bytes"  # Every InitBuffer together fits the unified buffer.
 
-# Cores share the traffic and the cost of each tile, and a second buffer hides some of the wait.
+# A rough formula for the time. More cores, larger tiles and a second buffer make it smaller.
 # The search fits the constants to what it measures.
 estimate {
   expression: "launch_us + (traffic_us * (1 + wait / buffer_num) + tiles_us / tile_length) / block_dim"
   constants: "launch_us=3 traffic_us=200 wait=0.5 tiles_us=200000"
 }
 
-# The code as it stands is what every candidate has to beat.
+# The baseline: the values that your code has now. Every candidate must beat it.
 baseline: "block_dim=8 tile_length=1024 buffer_num=2"
 baseline_as_is: true
 
@@ -37,7 +37,7 @@ measure {
   reader { format: "msprof_op" }
 }
 
-# To have CANN set up for you, put `source .../set_env.sh;` first.
+# To load CANN before every command, start this line with `source .../set_env.sh;`.
 setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, in /usr/local/Ascend/cann or /usr/local/Ascend/ascend-toolkit'; false; }"
 toolchain { command: "bisheng --version | grep version && { grep -s ^Version /usr/local/Ascend/driver/version.info; true; }" }
 

@@ -1,5 +1,5 @@
 # A Catlass matmul with Split-K, for A2 and A3. $CATLASS_HOME names a checkout of Catlass.
-# `tuner init catlass` writes the like for your own operator.
+# `tuner init catlass` writes a similar study for your own operator.
 name: "catlass-splitk"
 source_dir: "../catlass"
 device_kind: "npu"
@@ -28,7 +28,7 @@ constraints: "l0_k <= tile_k"
 constraints: "tile_m * a_bytes % 32 == 0 and tile_n * b_bytes % 32 == 0"
 constraints: "tile_k * min(a_bytes, b_bytes) % 32 == 0 and l0_k * min(a_bytes, b_bytes) % 32 == 0"
 
-# The code as it stands is what every candidate has to beat.
+# The baseline: the values that your code has now. Every candidate must beat it.
 baseline: "tile_m=128 tile_n=256 tile_k=256 l0_k=64 swizzle_offset=3 swizzle_direction=0 unit_flag=true"
 baseline_as_is: true
 
@@ -50,7 +50,7 @@ estimate {
 derived { name: "npu_arch" expression: "3510 if hw.arch == 'Ascend950' else 2201" }
 build { command: "bash build.sh splitk.cpp $npu_arch" timeout_seconds: 1800 }
 variables { key: "PROGRAM" value: "./matmul" }
-# Makes the host's reference without the device. Should that fail, the first check makes it.
+# Computes the golden result without the device. If that fails, the first check computes it.
 prepare {
   command: "test -e \"$TUNER_CACHE/prepared\" || { TUNER_PREPARING=1 $PROGRAM $m $n $k $TUNER_DEVICE; touch \"$TUNER_CACHE/prepared\"; }"
   timeout_seconds: 3600
@@ -66,7 +66,7 @@ reference {
   reader { format: "msprof_op" }
 }
 
-# To have CANN set up for you, put `source .../set_env.sh;` first.
+# To load CANN before every command, start this line with `source .../set_env.sh;`.
 setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, in /usr/local/Ascend/cann or /usr/local/Ascend/ascend-toolkit'; exit 1; }; test -d \"$CATLASS_HOME/include/catlass\" || { echo 'Catlass is missing: export CATLASS_HOME=<its checkout>'; false; }"
 toolchain { command: "bisheng --version | grep version && { grep -s ^Version /usr/local/Ascend/driver/version.info; true; } && cd \"$CATLASS_HOME\" && find include -type f | LC_ALL=C sort | xargs cat | sha256sum" }
 
@@ -112,7 +112,7 @@ edits {
   replacement: "\\1tuner_hooks::RejectNan(c)"
   tuning_only: true
 }
-# The host's reference is slow, and the same in every trial.
+# The golden result is slow to compute, and the same in every trial.
 edits {
   file: "driver.h"
   pattern: "(Catlass::golden::ComputeMatmul)\\s*\\(([^;]*\\bexpected\\b)"

@@ -65,7 +65,7 @@ derived { name: "vec1_bytes" expression: "4" }  # of an element
 constraints: "vec1_1 * vec1_bytes % 32 == 0"  # aligned
 constraints: "2 * vec1_0 * vec1_1 * vec1_bytes <= hw.ub_bytes or vec1_0 * vec1_1 <= 8192"  # an input and an output
 
-# The code as it stands is what every candidate has to beat.
+# The baseline: the values that your code has now. Every candidate must beat it.
 baseline: "row_block=128 cube1_m0=128 cube1_m1=128 cube1_k0=64 cube1_k1=256 cube1_n0=256 "
           "cube1_n1=256 cube1_split_k=false cube2_m0=128 cube2_m1=128 cube2_k0=128 cube2_k1=512 "
           "cube2_n0=128 cube2_n1=128 unroll1=4,1 cube_l1_reuse='{}' cube_nbuffer='{-1: 1}' "
@@ -74,7 +74,7 @@ baseline_as_is: true
 
 cases { values: "rows=2048 width=1024 hidden=4096" }
 
-# A file is edited from its end, so that each edit finds the text before it as you wrote it.
+# The edits go from the end of a file to its start, so each pattern sees your original text.
 edits {
   file: "mlp.py"  # line 34
   pattern: "(def mlp\\((?:(?s:.*?)pypto\\.set_cube_tile_shapes\\(\\[){2})128, 128\\], \\[128, 512\\], \\[128, 128\\b"
@@ -129,14 +129,14 @@ check {
   command: "python3 \"$TUNER_HARNESS/tuner_pypto.py\" -m tuner_harness check tune.py"
   pass_pattern: "^harness: check passed"
 }
-# Each call draws over the swimlane of the one before, so the third, warm one is read.
+# Each call overwrites the swimlane, so the time is from the third call, which is warm.
 measure {
   command: 'python3 "$TUNER_HARNESS/tuner_pypto.py" --swimlane -m tuner_harness measure '
            "tune.py --timer none --calls 3"
   reader { format: "swimlane" }
 }
 
-# PyPTO compiles in the first call. These are its refusals of a tile.
+# PyPTO compiles in the first call. It prints these errors when it rejects a tile.
 outcome_patterns {
   pattern: "must be aligned to 16 elements|must be 32-byte aligned|Invalid L1/L0 relation|"
            "need to 32Byte align|is not matched the output shape size|when using GM accumulated|"

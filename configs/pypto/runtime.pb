@@ -9,13 +9,13 @@ source { exclude: ["config.pb", "runtime.pb"] }
 parameters { name: "stitch_function_max_num" ints: [16, 32, 64, 128, 256, 512, 1024] }
 parameters { name: "device_sched_mode" ints: [0, 1, 2, 3] }
 
-# The code as it stands is what every candidate has to beat.
+# The baseline: the values that your code has now. Every candidate must beat it.
 baseline: "stitch_function_max_num=128 device_sched_mode=0"
 baseline_as_is: true
 
 cases { values: "rows=2048 width=1024 hidden=4096" }
 
-# A file is edited from its end, so that each edit finds the text before it as you wrote it.
+# The edits go from the end of a file to its start, so each pattern sees your original text.
 edits {
   file: "mlp.py"  # line 12
   pattern: "(runtime_options=\\{)"
@@ -37,7 +37,7 @@ measure {
            "tune.py --check --timer wall"
 }
 
-# PyPTO compiles in the first call. These are its refusals of a tile.
+# PyPTO compiles in the first call. It prints these errors when it rejects a tile.
 outcome_patterns {
   pattern: "must be aligned to 16 elements|must be 32-byte aligned|Invalid L1/L0 relation|"
            "need to 32Byte align|is not matched the output shape size|when using GM accumulated|"

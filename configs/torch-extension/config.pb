@@ -1,26 +1,26 @@
-# A small PyTorch extension round an Ascend C kernel, for A2 and A3.
+# A small PyTorch extension around an Ascend C kernel, for A2 and A3.
 # `tuner init torch-extension` writes the like for your own.
 name: "torch-extension"
 device_kind: "npu"
 cases_file: "leaky_relu_perf_cases.jsonl"
-# With an old build beside it, setuptools may pack that instead of compiling.
+# Old builds are not copied, because setuptools could pack one instead of compiling.
 source { exclude: ["build", "dist", "*.egg-info", "*.whl"] }
 
 parameters { name: "block_dim" ints: [1, 2, 4, 8, 16, 20, 24, 32, 40, 48, 56, 64] }
 parameters { name: "tile_length" ints: [128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768] }
 parameters { name: "buffer_num" ints: [1, 2, 3, 4] }
-constraints: "block_dim <= max(hw.vector_cores, 8)"  # Blocks beyond the cores only wait their turn.
+constraints: "block_dim <= max(hw.vector_cores, 8)"  # More blocks than cores would only wait for a core.
 constraints: "(tile_length * 4) % 32 == 0"  # Copies move whole blocks of 32 bytes.
 constraints: "2 * (buffer_num) * (tile_length * 4) <= hw.ub_bytes"  # Every InitBuffer together fits the unified buffer.
 
-# Cores share the traffic and the cost of each tile, and a second buffer hides some of the wait.
+# A rough formula for the time. More cores, larger tiles and a second buffer make it smaller.
 # The search fits the constants to what it measures.
 estimate {
   expression: "launch_us + (traffic_us * (1 + wait / buffer_num) + tiles_us / tile_length) / block_dim"
   constants: "launch_us=3 traffic_us=200 wait=0.5 tiles_us=200000"
 }
 
-# The code as it stands is what every candidate has to beat.
+# The baseline: the values that your code has now. Every candidate must beat it.
 baseline: "block_dim=8 tile_length=1024 buffer_num=2"
 baseline_as_is: true
 
@@ -31,7 +31,7 @@ build {
   command: "python3 -m pip install --no-index --no-deps --no-build-isolation --no-cache-dir --target tuner-site ."
   timeout_seconds: 3600
 }
-# torch_npu ends a hung operator after 547 s. A deadline before that would leave the chip held.
+# torch_npu ends a hung operator after 547 s. A shorter timeout would leave the chip busy.
 check { command: "python3 tuner_extension.py -m pytest -q -x ./tests/test_leaky_relu.py" timeout_seconds: 900 }
 # The time of a step is that of all its kernels, with the cache warm.
 measure {
@@ -46,7 +46,7 @@ reference {
   reader { format: "op_statistic" kernels: "*" }
 }
 
-# To have CANN set up for you, put `source .../set_env.sh;` first.
+# To load CANN before every command, start this line with `source .../set_env.sh;`.
 setup: "test -d \"$ASCEND_HOME_PATH\" || { echo 'CANN is missing: source its set_env.sh, in /usr/local/Ascend/cann or /usr/local/Ascend/ascend-toolkit'; false; }"
 toolchain { command: "bisheng --version | grep version && { grep -s ^Version /usr/local/Ascend/driver/version.info; true; } && python3 \"$TUNER_HARNESS/tuner_harness\" versions" }
 

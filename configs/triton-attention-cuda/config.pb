@@ -32,7 +32,7 @@ baseline_as_is: true
 cases { values: "batch=4 heads=16 length=2048 dim=128 dtype=fp16" }
 
 toolchain { command: 'python3 "$TUNER_HARNESS/tuner_harness" versions --device cuda' }
-# Long-lived processes take the steps below, so that PyTorch and the device start once.
+# A long-lived worker runs the steps below, so that PyTorch and the device start only once.
 worker { command: 'python3 "$TUNER_HARNESS/tuner_harness" worker tune_attention.py' }
 prepare {}
 check {

@@ -35,7 +35,7 @@ cases { values: "m=1024 n=4096 k=4096 dtype=fp16" }
 cases { values: "m=256 n=4096 k=14336 dtype=fp16" }
 
 toolchain { command: 'python3 "$TUNER_HARNESS/tuner_harness" versions --device cuda' }
-# Long-lived processes take the steps below, so that PyTorch and the device start once.
+# A long-lived worker runs the steps below, so that PyTorch and the device start only once.
 worker { command: 'python3 "$TUNER_HARNESS/tuner_harness" worker tune_matmul.py' }
 prepare {}
 check {

@@ -31,7 +31,7 @@ edits {
 }
 
 toolchain { command: 'python3 "$TUNER_HARNESS/tuner_harness" versions --device npu' }
-# Long-lived processes take the steps below, so that PyTorch and the device start once.
+# A long-lived worker runs the steps below, so that PyTorch and the device start only once.
 worker { command: 'python3 "$TUNER_HARNESS/tuner_harness" worker tune_swiglu.py' }
 prepare {}
 check {

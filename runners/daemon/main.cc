@@ -63,36 +63,42 @@ int Main(int count, char** arguments) {
   app.footer(kExample);
   app.set_version_flag("--version", "tuner-runner " + Version());
   AddListenFlags(app, options.listen);
-  app.add_option("--token-file", token_file, "Holds the token that every call must give")
+  app.add_option("--token-file", token_file, "The file with the token that every call must give")
       ->option_text("FILE")
       ->required();
-  app.add_option("--work-dir", options.work_dir,
-                 "Holds sources and builds (default: $TUNER_WORK_DIR, then ~/.cache/tuner)")
+  app.add_option(
+         "--work-dir", options.work_dir,
+         "The folder for sources and builds (default: $TUNER_WORK_DIR, then ~/.cache/tuner)")
       ->option_text("DIR");
   app.add_option("--max-work-gib", max_work_gib, "The work folder's size limit (default: 10)")
       ->option_text("GIB");
-  app.add_option(
-         "--devices", options.devices,
-         "Accelerators to offer (default: all); without any, CPU slots that run side by side")
+  app.add_option("--devices", options.devices,
+                 "The ids of the accelerators to offer (default: all). On a host without any, each "
+                 "id is a CPU slot")
       ->option_text("ID,...")
       ->delimiter(',');
-  app.add_flag("--allow-busy", options.allow_busy, "Offer chips that other processes use");
-  app.add_flag("--allow-unhealthy", options.allow_unhealthy, "Offer chips whose health is not OK");
-  app.add_option("--jobs-per-device", options.jobs_per_device,
-                 "Jobs in flight on each accelerator (default: enough for --build-jobs)")
+  app.add_flag("--allow-busy", options.allow_busy, "Also offer devices that other processes use");
+  app.add_flag("--allow-unhealthy", options.allow_unhealthy,
+               "Also offer devices whose health is not OK");
+  app.add_option(
+         "--jobs-per-device", options.jobs_per_device,
+         "How many jobs each accelerator may have at once (default: enough for --build-jobs)")
       ->check(CLI::Range(1, 64))
       ->option_text("N");
-  app.add_option("--build-jobs", options.build_jobs,
-                 "Builds and prepare steps in flight (default: by the cores and the memory)")
+  app.add_option(
+         "--build-jobs", options.build_jobs,
+         "How many builds and prepare steps run at once (default: from the cores and the memory)")
       ->check(CLI::Range(1, 256))
       ->option_text("N");
-  app.add_option("--lock-dir", options.lock_dir,
-                 "Holds the devices' locks (default: $TUNER_LOCK_DIR, then /tmp/tuner-locks)")
+  app.add_option(
+         "--lock-dir", options.lock_dir,
+         "The folder for the device locks (default: $TUNER_LOCK_DIR, then /tmp/tuner-locks)")
       ->option_text("DIR");
   app.add_option("--idle-exit", idle_exit_seconds,
-                 "Exit after so long with no call (default: never)")
+                 "Exit after this many seconds without a call (default: never)")
       ->option_text("SECONDS");
-  app.add_flag("--insecure", options.listen.insecure, "Listen beyond loopback, with no encryption");
+  app.add_flag("--insecure", options.listen.insecure,
+               "Accept connections from other hosts without TLS");
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {

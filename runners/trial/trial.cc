@@ -344,7 +344,7 @@ class TrialRun {
         continue;
       return BadInput(
           "the profile says that the kernel ran on device {}, but the trial holds device {}, so "
-          "others may disturb it and it them. Make the program use $TUNER_DEVICE",
+          "it may share a device with other trials. Make the program use $TUNER_DEVICE",
           OneLine(id), device_.RuntimeId());
     }
     return absl::OkStatus();

@@ -19,14 +19,14 @@ constexpr double kErrorsToReturn = 2.5;
 constexpr double kLeastLeadToEnter = 0.05;
 constexpr double kMostLeadToEnter = 0.3;
 constexpr int kMostLateEntries = 15;
-// A gain that noise hides is worth further sets of rounds, if it is this large and this likely.
+// A gain that noise hides is worth further sets of repeats, if it is this large and this likely.
 constexpr int kMostExtensions = 2;
 constexpr double kGainWorthProving = 0.02;
 constexpr double kErrorsWorthProving = 1.5;
 // The chance of a false gain in one look at one finalist. Three finalists and all looks together
 // stay under 1%; tests/search/confirmation_test.cc measures that.
 constexpr double kRiskOfOneLook = 0.001;
-// The same for the test by ranks, which survives a few wild timings but needs more rounds.
+// The same for the test by ranks, which survives a few wild timings but needs more repeats.
 constexpr double kRankQuantile = 3.3;
 constexpr int kLeastTimingsForRanks = 10;
 // A rival that scatters so much had a wild timing, which says nothing about the others' noise.
@@ -51,7 +51,7 @@ Confirmation::Confirmation(std::vector<Candidate> candidates, Options options)
     const Values in_build_of = options_.baseline.value_or(entrants_.front().configuration);
     reference_ = &entrants_.emplace_back(Entrant{.configuration = in_build_of, .entered = true});
   }
-  PlanRound();
+  PlanRepeat();
 }
 
 int Confirmation::UsualRuns(const Options& options) {
@@ -67,7 +67,7 @@ int Confirmation::RunsLeft() const {
 std::optional<Confirmation::Run> Confirmation::Next() const {
   if (turns_.empty()) return std::nullopt;
   const auto& [entrant, fresh] = turns_.front();
-  return Run{entrant->configuration, entrant == reference_, round_, entrant->times_us.empty(),
+  return Run{entrant->configuration, entrant == reference_, repeat_, entrant->times_us.empty(),
              fresh || only_fresh_};
 }
 
@@ -89,7 +89,7 @@ void Confirmation::Record(v1::Outcome outcome, double time_us, bool checked) {
   for (Entrant** role : {&leader_, &baseline_, &reference_}) {
     if (*role != nullptr && !(*role)->alive()) *role = nullptr;
   }
-  if (turns_.empty()) PlanRound();
+  if (turns_.empty()) PlanRepeat();
 }
 
 // For all, since times from used and from fresh workers cannot be compared.
@@ -100,8 +100,8 @@ void Confirmation::StartAgainInFreshWorkers() {
   turns_.clear();
 }
 
-void Confirmation::PlanRound() {
-  ++round_;
+void Confirmation::PlanRepeat() {
+  ++repeat_;
   ChooseLeader();
   EnterCandidates();
   int most_of_rival = -1;
@@ -134,7 +134,7 @@ void Confirmation::ChooseLeader() {
   }
 }
 
-// The first finalists, one for each that fails, and those that the leader's rounds make look fast.
+// The first finalists, one for each that fails, and those that the leader's repeats make look fast.
 void Confirmation::EnterCandidates() {
   size_t in_race = std::ranges::count_if(candidates(), &Entrant::alive);
   const double lead = std::clamp(3 * Noise().deviation(), kLeastLeadToEnter, kMostLeadToEnter);
@@ -156,8 +156,8 @@ void Confirmation::EnterCandidates() {
 }
 
 bool Confirmation::StillContends(Entrant& rival) {
-  if (rival.timings() >= LeastRounds()) {
-    // It has had all its rounds. Only its median can still make it the leader.
+  if (rival.timings() >= LeastRepeats()) {
+    // It has had all its repeats. Only its median can still make it the leader.
     return false;
   }
   if (rival.times_us.empty() || options_.times_all) return true;
@@ -174,7 +174,7 @@ bool Confirmation::StillContends(Entrant& rival) {
 }
 
 void Confirmation::PlanFinal() {
-  int of_leader = LeastRounds() * (1 + extensions_);
+  int of_leader = LeastRepeats() * (1 + extensions_);
   int of_baseline = of_leader;
   bool leader_wins = leader_ != nullptr;
   if (leader_ != nullptr && baseline_ != nullptr && !baseline_->times_us.empty() &&
@@ -190,7 +190,7 @@ void Confirmation::PlanFinal() {
       of_leader = kLeastTimings;
     } else if (promising && !hurried_ && extensions_ < kMostExtensions &&
                leader_->timings() >= of_leader && baseline_->timings() >= of_baseline) {
-      of_leader = of_baseline = LeastRounds() * (1 + ++extensions_);
+      of_leader = of_baseline = LeastRepeats() * (1 + ++extensions_);
     }
   }
   const Entrant* likely_winner = options_.times_all ? Winner() : leader_wins ? leader_ : baseline_;
@@ -203,7 +203,7 @@ void Confirmation::PlanFinal() {
   }
 }
 
-int Confirmation::LeastRounds() const { return hurried_ ? kLeastTimings : options_.rounds; }
+int Confirmation::LeastRepeats() const { return hurried_ ? kLeastTimings : options_.rounds; }
 
 TimingNoise Confirmation::Noise() const {
   TimingNoise noise;
@@ -226,7 +226,7 @@ Ratio Confirmation::LeadersGain() const {
   if (by_means.low > 1 ||
       std::min(baseline_->timings(), leader_->timings()) < kLeastTimingsForRanks)
     return by_means;
-  const Ratio by_ranks = CompareRounds(before, after, kRankQuantile);
+  const Ratio by_ranks = CompareRepeats(before, after, kRankQuantile);
   return by_ranks.low > 1 ? by_ranks : by_means;
 }
 

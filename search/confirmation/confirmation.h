@@ -1,9 +1,9 @@
-// Picks the winner of a search from fresh, interleaved rounds, so that luck during the search
+// Picks the winner of a search from fresh, interleaved repeats, so that luck during the search
 // counts for nothing.
 //
-// It is a race. Each round times, in a shuffled order, only those whose result can still change the
-// verdict. A finalist leaves when little is lost by not taking it. The leader then has to beat the
-// baseline in a test that allows for its being the best of several, and for repeated looks.
+// It is a race. Each repeat times, in a shuffled order, only those whose result can still change
+// the verdict. A finalist leaves when little is lost by not taking it. The leader then has to beat
+// the baseline in a test that allows for its being the best of several, and for repeated looks.
 #pragma once
 
 #include <deque>
@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "common/values/value.h"
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 #include "search/statistics/random.h"
 #include "tuner/v1/trial.pb.h"
 
@@ -30,9 +30,9 @@ class Confirmation {
     size_t finalists = 3;
     // How often the winner is checked and timed.
     int rounds = 5;
-    // A smaller share of the time is not worth further rounds.
+    // A smaller share of the time is not worth further repeats.
     double tolerance = 0.01;
-    // Every candidate runs in every round, since its own time is wanted.
+    // Every candidate runs in every repeat, since its own time is wanted.
     bool times_all = false;
     // The winner must also run in a worker that has run nothing else.
     bool has_worker = false;
@@ -93,7 +93,7 @@ class Confirmation {
 
   std::span<Entrant> candidates() { return std::span(entrants_).first(candidate_count_); }
   void StartAgainInFreshWorkers();
-  void PlanRound();
+  void PlanRepeat();
   void ChooseLeader();
   void EnterCandidates();
   bool StillContends(Entrant& rival);
@@ -102,7 +102,7 @@ class Confirmation {
   TimingNoise Noise() const;
   Ratio LeadersGain() const;
   const Entrant* Winner() const;
-  int LeastRounds() const;
+  int LeastRepeats() const;
 
   Options options_;
   Random random_;
@@ -114,7 +114,7 @@ class Confirmation {
   Entrant* baseline_ = nullptr;
   Entrant* reference_ = nullptr;
   std::deque<Turn> turns_;
-  int round_ = 0;
+  int repeat_ = 0;
   int runs_ = 0;
   int late_entries_ = 0;
   int extensions_ = 0;

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 
 namespace tuner {
 namespace {

@@ -35,7 +35,7 @@ Ratio WeightedSpeedup(const std::vector<PairedTimings>& cases) {
       rewrite[i] *= std::pow(one.rewrite_us[i], share);
     }
   }
-  const Ratio whole = CompareRounds(accepted, rewrite, kSure);
+  const Ratio whole = CompareRepeats(accepted, rewrite, kSure);
   return {.value = value, .low = std::min(value, whole.low), .high = std::max(value, whole.high)};
 }
 
@@ -64,10 +64,10 @@ std::optional<RewriteVerdict> JudgeRewrite(const std::vector<PairedTimings>& cas
   const double least = 1 / (1 + rules.case_slowdown_limit);
   bool in_doubt = false;
   for (const PairedTimings& one : cases) {
-    const Ratio speedup = CompareRounds(one.accepted_us, one.rewrite_us, kSure);
+    const Ratio speedup = CompareRepeats(one.accepted_us, one.rewrite_us, kSure);
     const bool past_limit = speedup.value < least && speedup.high < 1;
     result.cases.push_back({speedup, DirectionOf(speedup, rules.tolerance), past_limit});
-    in_doubt |= CompareRounds(one.accepted_us, one.rewrite_us, kLikely).low < least;
+    in_doubt |= CompareRepeats(one.accepted_us, one.rewrite_us, kLikely).low < least;
   }
   const Ratio& speedup = result.speedup;
   result.verdict = std::ranges::any_of(result.cases, &RewriteVerdict::Case::past_limit)

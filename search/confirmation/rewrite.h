@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 #include "tuner/v1/trial.pb.h"
 
 namespace tuner {

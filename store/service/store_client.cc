@@ -61,7 +61,7 @@ absl::Status StoreClient::Attempt(const std::function<absl::Status(Call&)>& atte
     }
     if (waited) RETURN_IF_ERROR(remote_.patience(absl::OkStatus()));
     if (absl::IsUnimplemented(status)) {
-      return Error(status.code(), "{} is older than this tuner, or no tuner server", server);
+      return Error(status.code(), "{} is older than this tuner, or is not a tuner server", server);
     }
     return absl::IsNotFound(status) ? status : WithContext(status, server);
   }

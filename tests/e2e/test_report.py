@@ -69,7 +69,7 @@ def test_a_round_is_a_new_best_with_the_trials_between_counted(bench):
     )
     bench.search()
     page = report(bench)
-    assert page.rows("Round", "What changed", "Time us", "Gain", "Trials between") == [
+    assert page.rows("Step", "What changed", "Time us", "Gain", "Trials between") == [
         ("0", "baseline", "50.000", "—", "0"),
         ("1", "x: 1 → 4", "40.000", "+20.0%", "2"),
         ("2", "x: 4 → 7", "20.000", "+50.0%", "2"),

@@ -70,7 +70,7 @@ def test_a_recheck_of_the_same_revision_is_set_against_the_search(bench):
     assert setup_of(page)["Rechecked by"] == "tuner recheck config.pb"
     columns = ("Baseline then us", "Baseline now us", "Winner then us", "Winner now us")
     assert page.rows(*columns) == [("80.000", "110.000", "10.000", "40.000")]
-    rounds = page.rows("Round", "What changed", "Time us", "Gain")
+    rounds = page.rows("Step", "What changed", "Time us", "Gain")
     assert rounds[0][2] == "80.000" and rounds[-3:] == [
         ("3", "x: 4 → 8", "10.000", "+50.0%"),
         ("Confirmed", "against the baseline: x: 1 → 8", "10.000", "+87.5%"),

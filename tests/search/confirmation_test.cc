@@ -4,7 +4,7 @@
 #include <random>
 
 #include "common/values/wire.h"
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 #include "tests/support/support.h"
 
 namespace tuner {
@@ -147,7 +147,7 @@ TEST(Confirmation, FindsTheBetterOfCloseFinalists) {
   EXPECT_LT(loss / 500, 0.01);
 }
 
-TEST(CompareRounds, TheIntervalCoversTheTrueRatio) {
+TEST(CompareRepeats, TheIntervalCoversTheTrueRatio) {
   std::mt19937 random(11);
   std::lognormal_distribution noise(0.0, 0.2);
   for (const int rounds : {5, 10, 15}) {
@@ -157,7 +157,7 @@ TEST(CompareRounds, TheIntervalCoversTheTrueRatio) {
       std::vector<double> after(rounds);
       for (double& time : before) time = 3 * noise(random);
       for (double& time : after) time = noise(random);
-      const Ratio ratio = CompareRounds(before, after);
+      const Ratio ratio = CompareRepeats(before, after);
       misses += ratio.low > 3 || ratio.high < 3;
     }
     EXPECT_LT(misses, 30) << rounds << " rounds";

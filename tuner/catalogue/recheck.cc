@@ -6,7 +6,7 @@
 #include "common/records/outcome.h"
 #include "common/records/standing.h"
 #include "common/values/wire.h"
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 #include "tuner/catalogue/lineage.h"
 #include "tuner/catalogue/portfolio.h"
 #include "tuner/study/revision.h"
@@ -23,13 +23,13 @@ const Finalist* FindFinalist(const v1::Verdict& verdict, const Values& configura
   return found == verdict.finalists().end() ? nullptr : &*found;
 }
 
-std::vector<double> RoundsOf(const Finalist& finalist) {
+std::vector<double> RepeatsOf(const Finalist& finalist) {
   return {finalist.round_times_us().begin(), finalist.round_times_us().end()};
 }
 
-bool IsSlower(const std::vector<double>& rounds, const std::vector<double>& than,
+bool IsSlower(const std::vector<double>& repeats, const std::vector<double>& than,
               double threshold) {
-  const Ratio ratio = CompareRounds(rounds, than);
+  const Ratio ratio = CompareRepeats(repeats, than);
   return ratio.value > 1 + threshold && ratio.low > 1;
 }
 
@@ -91,7 +91,7 @@ std::vector<EarlierWinner> WinnersOf(const v1::Verdict& verdict, bool regression
     const Values configuration = FromWire(one.configuration());
     const bool is_guest = regression_only && !one.baseline() && one.outcome() == v1::OUTCOME_OK;
     if (is_guest || configuration == FromWire(verdict.winner()))
-      winners.push_back({configuration, Median(RoundsOf(one)), RoundsOf(one), is_guest,
+      winners.push_back({configuration, Median(RepeatsOf(one)), RepeatsOf(one), is_guest,
                          verdict.key().revision()});
   }
   return winners;
@@ -127,7 +127,7 @@ void AddGuest(const Values& configuration, const std::vector<v1::Verdict>& verdi
   for (const v1::Verdict& verdict : verdicts) {
     const Finalist* own = FindFinalist(verdict, configuration);
     if (own == nullptr || own->outcome() != v1::OUTCOME_OK) continue;
-    guest.round_times_us = RoundsOf(*own);
+    guest.round_times_us = RepeatsOf(*own);
     guest.time_us = Median(guest.round_times_us);
     guest.revision = verdict.key().revision();
     return;
@@ -235,15 +235,15 @@ absl::StatusOr<Rechecked> CompareWithEarlier(const Catalogue& after, const Study
     result.failure = NameOf(own->outcome());
   }
   if (!result.failure.empty()) return result;
-  const std::vector<double> rounds = RoundsOf(*own);
-  result.time_us = Median(rounds);
+  const std::vector<double> repeats = RepeatsOf(*own);
+  result.time_us = Median(repeats);
   const std::vector<double> before =
       earlier.round_times_us.empty() ? std::vector{earlier.time_us} : earlier.round_times_us;
-  result.slower_than_before = earlier.time_us > 0 && IsSlower(rounds, before, threshold);
+  result.slower_than_before = earlier.time_us > 0 && IsSlower(repeats, before, threshold);
   result.slower_than_baseline =
       !earlier.is_guest && std::ranges::any_of(verdict.finalists(), [&](const Finalist& one) {
         return one.baseline() && one.outcome() == v1::OUTCOME_OK &&
-               IsSlower(rounds, RoundsOf(one), threshold);
+               IsSlower(repeats, RepeatsOf(one), threshold);
       });
   return result;
 }

@@ -9,8 +9,9 @@ void AddAdviseCommand(CommandTable& table) {
   command.add_option("INPUT", arguments.inputs,
                      "Source folders or files, profiles, and the name of a stored study; or a "
                      "study file that has rounds");
-  AddRepeatable(command, "--source", arguments.sources, "PATH", "Read this as source alone");
-  AddRepeatable(command, "--profile", arguments.profiles, "PATH", "Read this as a profile alone");
+  AddRepeatable(command, "--source", arguments.sources, "PATH", "Read this path only as source");
+  AddRepeatable(command, "--profile", arguments.profiles, "PATH",
+                "Read this path only as a profile");
   command.add_option("--study", arguments.study, "A stored study, even if a path has its name")
       ->type_name("NAME");
   AddCases(command, arguments.cases);
@@ -25,7 +26,7 @@ void AddAdviseCommand(CommandTable& table) {
   command.add_option("--lang", arguments.language, "English or Chinese")
       ->transform(CLI::IsMember({"en", "zh"}, CLI::ignore_case));
   AddRepeatable(command, "--rules", arguments.rule_files, "FILE",
-                "Your own rules, texts and thresholds, over the built-in ones");
+                "A file of your own rules, which adds to or changes the built-in rules");
   AddRepeatable(command, "--fail-on", arguments.fail_on, "WHAT",
                 "Exit with 1 on: found, by-hand, unparsed, a rule's id, or a gain such as 20%")
       ->delimiter(',');

@@ -33,9 +33,13 @@ void AddDoctorCommand(CommandTable& table) {
                 "tuner doctor --study ascend-c", DoctorCommand);
   command.add_option("--device", options.device_kind, "The kind of device (default: npu)")
       ->transform(CLI::IsMember({"npu", "gpu"}, CLI::ignore_case));
-  command.add_option("--output", options.output, "The file (default: tuner-doctor.txt)")
+  command
+      .add_option("--output", options.output,
+                  "The file for a bug report (default: tuner-doctor.txt)")
       ->type_name("FILE");
-  command.add_flag("--no-studies", options.no_studies, "Try no study, which takes only seconds")
+  command
+      .add_flag("--no-studies", options.no_studies,
+                "Skip the ready studies; the other checks take only seconds")
       ->excludes(AddRepeatable(command, "--study", options.studies, "NAME",
                                "Try this ready study, and not all of them"));
   command.add_option("--devices", options.runners.local.devices, "Try the studies on this device")

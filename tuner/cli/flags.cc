@@ -33,11 +33,11 @@ void CommandTable::AddAccess(CLI::App& group) {
                             const char* help) {
     AddWithVariable(group, flag, file, variable, help)->type_name("FILE")->take_last();
   };
-  add_file("--token-file", common_.token_file, "TUNER_TOKEN_FILE", "Holds the token");
+  add_file("--token-file", common_.token_file, "TUNER_TOKEN_FILE", "The file that holds the token");
   add_file("--db-token-file", common_.database_token_file, "TUNER_DB_TOKEN_FILE",
-           "Holds the database server's token, if it is another");
+           "The file with the database server's token, if that differs from --token-file");
   add_file("--tls-ca", common_.tls_ca, "TUNER_TLS_CA", "Use TLS, and trust this certificate");
-  group.add_flag("--insecure", common_.insecure, "Go beyond loopback without TLS");
+  group.add_flag("--insecure", common_.insecure, "Allow connections to other hosts without TLS");
 }
 
 CLI::Validator Number(double least, double most) {
@@ -66,51 +66,61 @@ void AddStudyName(CLI::App& command, std::string& name) {
 }
 
 void AddCases(CLI::App& command, std::vector<std::string>& cases) {
-  AddRepeatable(command, "--case", cases, "CASE", "A case, by its name or some of its pairs");
+  AddRepeatable(command, "--case", cases, "CASE",
+                "Only this case: its name, or some of its name=value pairs");
 }
 
 void AddRunners(CLI::App& command, RunnerChoice& runners) {
   CLI::Option* remote = AddRepeatable(command, "--runner", runners.addresses, "HOST:PORT",
-                                      "Run trials there instead of in this process");
+                                      "Run the trials on this runner instead of on this host");
   command
       .add_option("--wait", runners.wait_seconds,
-                  "Wait so long once no runner is left (default: 60; 5 for the first)")
+                  "How long to wait when no runner is reachable (default: 60, or 5 at the start)")
       ->type_name("SECONDS")
       ->check(Number(0));
   command
       .add_option("--work-dir", runners.local.work_dir,
-                  "Holds local builds (default: $TUNER_WORK_DIR, then ~/.cache/tuner)")
+                  "The folder for local builds (default: $TUNER_WORK_DIR, then ~/.cache/tuner)")
       ->type_name("DIR")
       ->excludes(remote);
   AddRepeatable(command, "--devices", runners.local.devices, "0,1",
-                "Local devices to use; on a CPU, slots that run side by side")
+                "The ids of the local devices to use. On a CPU, each id is a slot that runs one "
+                "trial at a time")
       ->delimiter(',')
       ->excludes(remote);
-  command.add_flag("--allow-busy", runners.local.allow_busy, "Use local chips that others use")
+  command
+      .add_flag("--allow-busy", runners.local.allow_busy,
+                "Also use local devices that other processes are using")
       ->excludes(remote);
   command
       .add_flag("--allow-unhealthy", runners.local.allow_unhealthy,
-                "Use local chips whose health is not OK")
+                "Also use local devices whose health is not OK")
       ->excludes(remote);
   command
       .add_option("--jobs-per-device", runners.local.jobs_per_device,
-                  "Jobs in flight on each local accelerator (default: enough for --build-jobs)")
+                  "How many jobs each local accelerator may have at once (default: enough for "
+                  "--build-jobs)")
       ->check(Number(1, 64))
       ->excludes(remote);
   command
       .add_option("--build-jobs", runners.local.build_jobs,
-                  "Local builds and prepare steps in flight (default: by the cores and the memory)")
+                  "How many local builds and prepare steps run at once (default: from the cores "
+                  "and the memory)")
       ->check(Number(1, 256))
       ->excludes(remote);
 }
 
 void AddReader(CLI::App& command, ReaderOptions& arguments) {
-  command.add_option("--format", arguments.format, "A reader's name (default: by the files)");
+  command.add_option("--format", arguments.format,
+                     "The profile's format, such as msprof_op (default: detected from the files)");
   AddRepeatable(command, "--kernel", arguments.kernels, "GLOB",
                 "The kernels of one call, whose times are summed; '*' is all");
-  command.add_option("--active-steps", arguments.active_steps, "Steps recorded (default: 5)")
+  command
+      .add_option("--active-steps", arguments.active_steps,
+                  "How many steps the profiler recorded (default: 5)")
       ->check(Number(1));
-  command.add_option("--skip-calls", arguments.skip_calls, "Leave out the first calls")
+  command
+      .add_option("--skip-calls", arguments.skip_calls, "Leave out this many calls at the start")
       ->check(Number(0));
 }
 

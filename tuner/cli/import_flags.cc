@@ -5,7 +5,7 @@ namespace tuner {
 
 void AddImportCommand(CommandTable& table) {
   auto [command, arguments] = table.Add(
-      "import", "Take in another tuner's results, or a spreadsheet's",
+      "import", "Import results from another tuner or from a spreadsheet",
       "tuner import results.csv --name matmul --case \"m=256 n=512 k=1024\"", ImportCommand);
   ImportOptions& options = arguments.options;
   command
@@ -22,21 +22,23 @@ void AddImportCommand(CommandTable& table) {
       .add_option("--device", options.device_model,
                   "The device's model (default: the file's, or the study's only one)")
       ->type_name("MODEL");
-  command.add_option("--unit", options.unit, "Of the times, where the file does not say")
+  command.add_option("--unit", options.unit, "The unit of the times, if the file does not give it")
       ->type_name("ns|us|ms|s");
   command.add_flag("--dry-run", arguments.dry_run, "Show how the file is read, and store nothing");
 
-  CLI::App& columns = *command.add_option_group("Columns", "Where the guess is wrong");
+  CLI::App& columns =
+      *command.add_option_group("Columns", "Use these if tuner reads a column wrongly");
   const auto add_names = [&](const char* flag, std::vector<std::string>& names, const char* help) {
     AddRepeatable(columns, flag, names, "A,B", help)->delimiter(',');
   };
-  columns.add_option("--time-column", options.time_column, "Holds the time")->type_name("COLUMN");
-  add_names("--case-columns", options.case_columns, "These are the case");
-  add_names("--parameters", options.parameter_columns, "These are the parameters");
-  add_names("--ignore", options.ignored_columns, "Leave these out");
+  columns.add_option("--time-column", options.time_column, "The column that holds the time")
+      ->type_name("COLUMN");
+  add_names("--case-columns", options.case_columns, "The columns that describe the case");
+  add_names("--parameters", options.parameter_columns, "The columns that are parameters");
+  add_names("--ignore", options.ignored_columns, "The columns to leave out");
   add_names("--ok", options.ok_words, "In a status or a check, these words mean success");
   AddRepeatable(columns, "--rename", options.renames, "OLD=NEW", "Give a column another name");
-  columns.add_option("--set", options.parameter_pairs, "Parameters that the file lacks")
+  columns.add_option("--set", options.parameter_pairs, "Values for parameters that the file lacks")
       ->type_name("PAIRS");
 }
 

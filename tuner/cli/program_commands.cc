@@ -99,7 +99,9 @@ void AddRecording(CLI::App& command, RecordOptions& options) {
   options.output = "tuned";
   command.add_option("--output", options.output, "The folder for the studies (default: tuned)")
       ->type_name("DIR");
-  command.add_option("--max-gib", options.max_gib, "The most to save of tensors (default: 2)")
+  command
+      .add_option("--max-gib", options.max_gib,
+                  "Save at most this many GiB of tensors (default: 2)")
       ->check(Number(0, 1e6));
   AddProgram(command, options.command);
 }
@@ -114,13 +116,13 @@ void AddProgramCommands(CommandTable& table) {
   auto [tune, tuning] = table.Add("tune", "Record a Python program, tune it, and write a table",
                                   "tuner tune --output tuned -- python3 serve.py", TuneCommand);
   AddRecording(tune, tuning);
-  tune.add_option("--seconds", tuning.seconds, "For all searches together (default: 40)")
+  tune.add_option("--seconds", tuning.seconds, "The time for all searches together (default: 40)")
       ->check(Number(1));
   AddRunners(tune, tuning.runners);
   auto [run, running] =
       table.Add("run", "Run a Python program with the values of a table",
                 "tuner run --table tuned/table.json -- python3 serve.py", RunTunedCommand);
-  run.add_option("--table", running.table, "Written by `tuner tune`")
+  run.add_option("--table", running.table, "The table that `tuner tune` wrote")
       ->type_name("FILE")
       ->required();
   AddProgram(run, running.command);

@@ -71,7 +71,7 @@ void Progress::OnNotice(const std::string& text) {
 
 void Progress::OnTrial(const CaseSearch& search, const v1::Trial& trial) {
   shown_ = &search;
-  round_ = static_cast<int>(trial.round());
+  repeat_ = static_cast<int>(trial.round());
   if (!live_) {
     PrintProgress(Printable(TrialLine(search, trial)) + "\n");
   } else if (trial.purpose() != v1::PURPOSE_SEARCH && trial.outcome() != v1::OUTCOME_OK) {
@@ -107,7 +107,7 @@ std::string Progress::LiveLine() const {
   }
   if (budget_.has_total_trials()) most = std::clamp<int64_t>(budget_.total_trials(), done, most);
   std::vector<std::string> parts = {fmt::format("{}/{} trials", done, most), DescribeBest(*shown_)};
-  if (round_ > 0) parts.push_back(fmt::format("confirming, round {}", round_));
+  if (repeat_ > 0) parts.push_back(fmt::format("confirming, repeat {}", repeat_));
   if (seconds_left_) parts.push_back(FormatDuration(*seconds_left_) + " left");
   if (std::string failures = DescribeFailures(outcomes); !failures.empty()) {
     parts.push_back(std::move(failures));

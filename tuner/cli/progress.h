@@ -35,7 +35,7 @@ class Progress : public SearchObserver {
   std::vector<const CaseSearch*> cases_;
   // The case of the newest trial, whose best is shown.
   const CaseSearch* shown_ = nullptr;
-  int round_ = 0;
+  int repeat_ = 0;
 };
 
 // "2 build_failed, 1 wrong_result", or empty if all are `ok`.

@@ -21,12 +21,14 @@ void AddReport(CommandTable& table) {
   AddDocument(command, arguments.document);
   command
       .add_option("--team-files", arguments.team_folder,
-                  "Write the profiler, baseline, optimisation and tiling reports here")
+                  "Write the profiler, baseline, optimisation and tiling reports into this folder")
       ->type_name("DIR");
-  command.add_option("--device", arguments.device_model, "Default: that of the newest search")
+  command
+      .add_option("--device", arguments.device_model,
+                  "The device model (default: the model of the newest search)")
       ->type_name("MODEL");
   AddRepeatable(command, "--case", arguments.cases, "CASE",
-                "The cases to show in detail, by name or by values; the tables list all");
+                "A case to show in detail, by name or by values. The tables always list all cases");
   command
       .add_option("--study", arguments.study_file,
                   "Show this working copy's rounds (default: this folder's, or the newest)")
@@ -39,10 +41,13 @@ void AddCompare(CommandTable& table) {
   auto [command, arguments] =
       table.Add("compare", "Compare two profiler folders, two trials or two revisions",
                 "tuner compare OPPROF_before OPPROF_after", CompareCommand);
-  command.add_option("A", arguments.before, "Before: a path, or a trial's or revision's digits")
+  command
+      .add_option("A", arguments.before,
+                  "Before: a profile's path, or the first digits of a trial's id or of a revision")
       ->required();
-  command.add_option("B", arguments.after, "After")->required();
-  command.add_option("--study", arguments.study, "Look for the digits in this study alone")
+  command.add_option("B", arguments.after, "After: the same kinds as A")->required();
+  command
+      .add_option("--study", arguments.study, "Look for the trial or revision only in this study")
       ->type_name("NAME");
   AddDocument(command, arguments.document);
   AddReader(command, arguments.reader);

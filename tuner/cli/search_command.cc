@@ -4,7 +4,7 @@
 #include "common/text/text.h"
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cli/json.h"
 #include "tuner/cli/output.h"
@@ -35,7 +35,7 @@ Stop DescribeStop(StopReason reason, const absl::Status& ending) {
     case StopReason::kSettled:
       return {"converged", "more trials are unlikely to gain anything"};
     case StopReason::kRegressionOnly:
-      return {"regression_only", "this case is for regression alone"};
+      return {"regression_only", "this case is regression_only, so it is not searched"};
     case StopReason::kNone:
       break;
   }

@@ -128,18 +128,19 @@ absl::Status CancelCommand(const CommonArguments& common, const std::string& arg
 
 void AddPublish(CommandTable& table) {
   auto [command, arguments] =
-      table.Add("publish", "Fix the confirmed answers as a release, which then gives the answers",
+      table.Add("publish", "Save the confirmed answers as a release; queries then use that release",
                 "tuner publish config.pb --as v1.2", PublishCommand);
   AddStudyFile(command, arguments.file);
-  command.add_option("--as", arguments.name, "A name that is new (default: r1, r2 and so on)")
+  command
+      .add_option("--as", arguments.name, "A new name for the release (default: r1, r2 and so on)")
       ->type_name("RELEASE");
-  command.add_option("--note", arguments.note, "Shown in the list of releases");
+  command.add_option("--note", arguments.note, "A note to show in the list of releases");
   AddCases(command, arguments.cases);
   AddRepeatable(command, "--device", arguments.device_models, "MODEL",
-                "Only on this model (default: each that was measured)");
-  command.add_option("--toolchain", arguments.toolchain, "Only toolchains that hold this text");
+                "Only this device model (default: every model that was measured)");
+  command.add_option("--toolchain", arguments.toolchain, "Only toolchains that contain this text");
   command.add_flag("--allow-unverified", arguments.allow_unverified,
-                   "For a study that skips its check");
+                   "Allow results that were never checked");
 }
 
 void AddReleases(CommandTable& table) {
@@ -161,13 +162,14 @@ void AddStatus(CommandTable& table) {
       table.Add("status", "Show the running searches, and what their devices are doing",
                 "tuner status --db store.lab:7071", StatusCommand);
   AddRepeatable(command, "--runner", arguments.addresses, "HOST:PORT",
-                "Also ask this runner, though no search uses it");
+                "Also ask this runner, even if no search uses it");
 }
 
 void AddCancel(CommandTable& table) {
   auto [command, arguments] = table.Add("cancel", "Stop a running search, as Ctrl-C would",
                                         "tuner cancel 3fa9c2d1", CancelCommand);
-  command.add_option("SEARCH", arguments, "The start of its id, or its study's name")->required();
+  command.add_option("SEARCH", arguments, "The start of the search's id, or its study's name")
+      ->required();
 }
 
 }  // namespace

@@ -16,20 +16,22 @@ void AddInit(CommandTable& table) {
   command.add_flag("--refresh", arguments.refresh,
                    "After a rewrite: find the sites again, and keep what you changed in the study");
   command.add_flag("--skill", arguments.skill, "Write the skill that guides a coding agent");
-  command.add_option("DIR", arguments.folder, "Holds the source, and gets config.pb (default: .)");
+  command.add_option("DIR", arguments.folder,
+                     "The source folder; config.pb is written there (default: .)");
   AddRepeatable(command, "--only", arguments.only, "PATH",
-                "Look for tuning sites in this file or folder alone");
+                "Look for tuning sites only in this file or folder");
   AddRepeatable(command, "--function", arguments.functions, "NAME",
                 "Tune this function or kernel, in place of the one that init would choose");
   command
       .add_option("--device", arguments.device,
-                  "Write the study for this model, or for npu, gpu or cpu (default: by the code)")
+                  "Write the study for this device model, or for npu, gpu or cpu (default: "
+                  "detected from the code)")
       ->type_name("MODEL");
 }
 
 void AddSlurm(CLI::App& command, RunnerChoice& runners) {
   CLI::Option* slurm =
-      command.add_option("--slurm", runners.slurm.jobs, "Submit so many runners as Slurm jobs")
+      command.add_option("--slurm", runners.slurm.jobs, "Submit this many runners as Slurm jobs")
           ->check(Number(1, 1000))
           ->excludes("--devices", "--work-dir");
   AddRepeatable(command, "--sbatch", runners.slurm.sbatch_options, "OPTION",
@@ -44,24 +46,31 @@ void AddSlurm(CLI::App& command, RunnerChoice& runners) {
 
 void AddSearch(CommandTable& table) {
   auto [command, arguments] =
-      table.Add("search", "Tune a study; the same command again resumes",
+      table.Add("search", "Tune a study; run the same command again to resume",
                 "tuner search config.pb --trials 50 --case \"m=1024\"", SearchCommand);
   AddStudyFile(command, arguments.file);
-  command.add_option("--strategy", arguments.strategy, "Default: the study's, or bayesian")
+  command
+      .add_option(
+          "--strategy", arguments.strategy,
+          "How to choose the next configuration (default: the study's strategy, or bayesian)")
       ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
-  command.add_option("--trials", arguments.trials, "Configurations per case, stored ones included")
+  command
+      .add_option("--trials", arguments.trials,
+                  "How many configurations to try on each case; stored trials count")
       ->check(Number(1));
   command
       .add_option("--total-trials", arguments.total_trials,
-                  "The same for all cases together, spent where they gain most")
+                  "One budget of trials for all cases, spent where the expected gain is largest")
       ->check(Number(1));
-  command.add_option("--seed", arguments.seed, "Default: the study's, or 0")
+  command.add_option("--seed", arguments.seed, "The random seed (default: the study's seed, or 0)")
       ->check(Number(0, 1e19));
   command
       .add_option("--seconds", arguments.seconds,
-                  "End after about this much wall time, confirmation included")
+                  "Stop after about this many seconds, including the confirmation")
       ->check(Number(1e-3));
-  command.add_option("--target-us", arguments.target_time_us, "Stop once a time is this low")
+  command
+      .add_option("--target-us", arguments.target_time_us,
+                  "Stop when a configuration takes this many microseconds or less")
       ->check(Number(1e-6, 1e15));
   command
       .add_option("--without-gain", arguments.trials_without_gain,
@@ -69,24 +78,25 @@ void AddSearch(CommandTable& table) {
       ->check(Number(1));
   AddCases(command, arguments.cases);
   AddRepeatable(command, "--retry", arguments.retry, "OUTCOME",
-                "Run stored trials with this outcome again, past the build cache")
+                "Run the stored trials with this outcome again, without the build cache")
       ->delimiter(',');
   command.add_flag("--no-warm-start", arguments.no_warm_start,
                    "Do not learn from other cases, devices and revisions");
   command.add_flag("--keep-no-slower", arguments.keep_no_slower,
-                   "For coordinate: also keep a change that is no slower");
+                   "With --strategy coordinate: also keep a change that is no slower");
   AddRunners(command, arguments.runners);
   AddSlurm(command, arguments.runners);
 }
 
 void AddTry(CommandTable& table) {
   auto [command, arguments] =
-      table.Add("try", "Run and store one configuration, with its output shown",
+      table.Add("try", "Run one configuration, show its output, and store the trial",
                 "tuner try config.pb tile_m=256 --label \"wider tile\"", TryCommand);
   AddStudyFile(command, arguments.file);
-  command.add_option("name=value", arguments.values, "Parameters; the rest are the baseline's");
+  command.add_option("name=value", arguments.values,
+                     "Parameter values; the other parameters keep the baseline's values");
   AddCases(command, arguments.cases);
-  command.add_option("--label", arguments.label, "Stored with the trial");
+  command.add_option("--label", arguments.label, "A note to store with the trial");
   command.add_flag("--keep,--keep-workspace", arguments.keep_workspace,
                    "Keep the workspace, and print its path");
   AddRunners(command, arguments.runners);
@@ -100,7 +110,7 @@ void AddSpace(CommandTable& table) {
   AddCases(command, arguments.cases);
   command
       .add_option("--device", arguments.device_model,
-                  "Count for this model, such as Ascend910B3, instead of this host's device")
+                  "Count for this device model, such as Ascend910B3, instead of this host's device")
       ->type_name("MODEL");
 }
 
@@ -114,36 +124,39 @@ void AddInspect(CommandTable& table) {
 
 void AddReplay(CommandTable& table) {
   auto [command, arguments] = table.Add(
-      "replay", "Score a strategy on recorded spaces; runs nothing",
+      "replay", "Score a strategy on recorded spaces, without running a kernel",
       "tuner replay gemm.json.gz --strategy random --trials 200 --seeds 30", ReplayCommand);
   command
       .add_option("SPACE", arguments.spaces,
-                  "Kernel Tuner caches of one kernel, gzipped or not, each a case")
+                  "Kernel Tuner caches of one kernel, gzipped or not. Each file is one case")
       ->required();
-  command.add_option("--strategy", arguments.strategy, "Default: bayesian")
+  command.add_option("--strategy", arguments.strategy, "The strategy to score (default: bayesian)")
       ->transform(CLI::IsMember(StrategyNames(), CLI::ignore_case));
   command.add_option("--trials", arguments.trials, "Configurations per case (default: 100)");
-  command.add_option("--total-trials", arguments.total_trials, "The same for all cases together");
+  command.add_option("--total-trials", arguments.total_trials,
+                     "One budget of trials for all cases");
   command.add_option("--seeds", arguments.seeds, "Runs to average (default: 10)");
   command.add_option("--seed", arguments.first_seed, "The first run's seed (default: 0)")
       ->check(Number(0, 1e19));
-  command.add_option("--noise", arguments.noise, "Of each timing: 0.03 is 3% (default: 0)");
+  command.add_option("--noise", arguments.noise,
+                     "The random error of each timing; 0.03 is 3% (default: 0)");
   command.add_option("--pending", arguments.pending,
-                     "Trials in flight at once (default: 1, and one for each build job)");
+                     "How many trials run at once (default: 1, and one for each build job)");
   AddRepeatable(command, "--run-time", arguments.run_time, "NAME",
                 "A parameter that needs no build")
       ->delimiter(',');
   command.add_option("--build-seconds", arguments.build_seconds,
-                     "What a build takes on the simulated clock (default: 0)");
+                     "Seconds that a build takes on the simulated clock (default: 0)");
   command.add_option("--trial-seconds", arguments.trial_seconds,
-                     "What a timing takes on it (default: 0)");
-  command.add_option("--build-jobs", arguments.build_jobs, "Builds side by side (default: 1)");
+                     "Seconds that a timing takes on the simulated clock (default: 0)");
+  command.add_option("--build-jobs", arguments.build_jobs,
+                     "How many simulated builds run at once (default: 1)");
   command.add_flag("--ignore-seconds", arguments.ignore_seconds,
-                   "Choose by trials alone, whatever they take");
+                   "Ignore how long a trial takes when choosing it");
   command.add_flag("--no-warm-start", arguments.cases_apart, "Do not learn from the other cases");
   command
       .add_option("--shuffle", arguments.shuffled,
-                  "One more case, with its times dealt out at random")
+                  "Add a case whose times are shuffled, to mislead the search")
       ->allow_extra_args(false)
       ->type_name("SPACE");
   command
@@ -151,21 +164,27 @@ void AddReplay(CommandTable& table) {
                   "A case that gets no trial, and is answered as `best` would")
       ->allow_extra_args(false)
       ->type_name("SPACE");
-  CLI::Option* history =
-      command.add_option("--history", arguments.history, "Stands for an earlier search")
-          ->allow_extra_args(false)
-          ->type_name("SPACE");
+  CLI::Option* history = command
+                             .add_option("--history", arguments.history,
+                                         "A recorded space to use as an earlier search")
+                             ->allow_extra_args(false)
+                             ->type_name("SPACE");
   command
-      .add_option("--history-trials", arguments.history_trials,
-                  "Of each history, only what a search this long saw (default: all of it)")
+      .add_option(
+          "--history-trials", arguments.history_trials,
+          "Use only the trials that a search of this length sees in each history (default: all)")
       ->needs(history);
-  command.add_flag("--shuffle-history", arguments.shuffle_history, "Make the history misleading")
+  command
+      .add_flag("--shuffle-history", arguments.shuffle_history,
+                "Shuffle the history's times, to mislead the search")
       ->needs(history);
   command.add_option("--estimate", arguments.estimate, "A rough formula for the time")
       ->type_name("EXPRESSION");
-  command.add_option("--constants", arguments.estimate_constants, "Its unknowns' first guesses")
+  command
+      .add_option("--constants", arguments.estimate_constants,
+                  "First guesses for the constants in --estimate")
       ->type_name("PAIRS");
-  command.add_option("--threads", arguments.threads, "Seeds that run side by side (default: 1)");
+  command.add_option("--threads", arguments.threads, "How many seeds run at once (default: 1)");
 }
 
 }  // namespace

@@ -178,7 +178,7 @@ void Fleet::ReleaseTakenDevices(Member& member, const v1::DescribeReply& reply, 
       continue;
     }
     member.trouble = fmt::format(
-        "someone else has taken device {} of runner {}, so its last timings are made again: {}",
+        "someone else has taken device {} of runner {}, so its last timings are repeated: {}",
         now->id(), member.client->name(), now->unusable_reason());
     listener_.OnNotice(member.trouble);
     device.usable = false;

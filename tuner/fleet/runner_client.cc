@@ -71,7 +71,7 @@ absl::StatusOr<v1::DescribeReply> RunnerClient::Describe() {
   const absl::Status status = FromGrpc(call.stub.Describe(&call.context, {}, &reply));
   if (status.ok()) return reply;
   if (absl::IsUnimplemented(status))
-    return Named(BadInput("what listens there is no tuner-runner"));
+    return Named(BadInput("the program at that address is not tuner-runner"));
   return Named(MeansPeerLost(status) ? ExplainPeerLost(status) : status);
 }
 

@@ -93,10 +93,11 @@ class HookWriter {
       if (result == call.arguments.end() || !Contains(before, R"([;{}]\s*\z)")) continue;
       cached = true;
       Uses(call.whole);
-      draft_.Found(call.whole, fmt::format("the host's reference {}, to be cached", *result));
-      draft_.EditAll(call.whole, fmt::format(R"(({})\s*\(([^;]*\b{}\b))", call.name, *result),
-                     {.replacement = fmt::format(R"(TUNER_CACHED({}, \1, \2)", *result),
-                      .tuning_only = "The host's reference is slow, and the same in every trial."});
+      draft_.Found(call.whole, fmt::format("the golden result {}, to be cached", *result));
+      draft_.EditAll(
+          call.whole, fmt::format(R"(({})\s*\(([^;]*\b{}\b))", call.name, *result),
+          {.replacement = fmt::format(R"(TUNER_CACHED({}, \1, \2)", *result),
+           .tuning_only = "The golden result is slow to compute, and the same in every trial."});
     }
     return cached;
   }
@@ -115,7 +116,8 @@ class HookWriter {
         !source_.FindAll("<<<").empty() || std::ranges::any_of(calls, [](auto& call) {
           return !Contains(call.name, kSkippedCalls);
         })) {
-      draft_.ToDo("the first check of each case holds the device while it makes the reference");
+      draft_.ToDo(
+          "the first check of each case holds the device while it computes the golden result");
       return;
     }
     for (const Application& call : calls) Uses(call.whole);

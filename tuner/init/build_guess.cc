@@ -91,7 +91,8 @@ bool GuessOperatorPackage(CppDraft& draft, const fs::path& root) {
                                  "--install-path=\"$PWD/tuner-opp\"",
                                  ShellWord(folder.parent_path().filename().native())));
   draft.ToDo(
-      "PROGRAM: a script that calls the operator on your inputs, and compares with a reference");
+      "PROGRAM: a script that calls the operator on your inputs, and compares with a golden "
+      "result");
   return true;
 }
 

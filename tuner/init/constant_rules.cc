@@ -53,7 +53,7 @@ class RuleWriter {
     // The host at hand may have fewer cores than the code asks for.
     draft_.RequireIfObeyed(fmt::format("block_dim <= max(hw.{}_cores, {})",
                                        UsesCube(source_) ? "cube" : "vector", ToText(*now)),
-                           "Blocks beyond the cores only wait their turn.");
+                           "More blocks than cores would only wait for a core.");
   }
 
   // Each function is taken for the start of another kernel. Gives whether all sizes are known.

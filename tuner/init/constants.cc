@@ -196,7 +196,7 @@ class Judge {
     if (Has(Effect::kBoundsLoop))
       return "it bounds a loop, and another value would skip or add work";
     if (Has(Effect::kSizesBuffer)) return "it sizes a buffer, but does not divide the work";
-    return "it is not seen to size a buffer, a loop or a tile";
+    return "init found no buffer, loop or tile that it sizes";
   }
 
   const std::string name_;

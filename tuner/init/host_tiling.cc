@@ -188,8 +188,7 @@ class HostTiling {
       if (is_copy(&one)) continue;
       const auto into = flow_.Into(one.name);
       if (!effects.contains(Effect::kStepsLoop) && !effects.contains(Effect::kSplitsWork)) {
-        draft_.Leave(one.name,
-                     "the host computes it, and the work is not seen to be divided by it");
+        draft_.Leave(one.name, "the host computes it, and init found no work that it divides");
       } else if (std::ranges::count_if(into, std::not_fn(is_copy)) > 1) {
         draft_.Leave(one.name, "the host computes it in several places");
       } else {

@@ -367,7 +367,7 @@ class KernelChooser {
     if (!names_.empty()) {
       const std::vector<const Function*> found = NamedKernels(kernels);
       if (found.empty() && !kernels.empty() && !HasTiles(source_.WithIncluded(homes_))) {
-        return BadInput("--function {}: it is not seen to launch a kernel; the kernels are {}",
+        return BadInput("--function {}: init found no kernel launch in it; the kernels are {}",
                         absl::StrJoin(names_, ", "), SomeOf(NamesOf(kernels)));
       }
       if (NamesOf(found).size() == 1) draft_.Set("kernel", ShownName(*found[0]));

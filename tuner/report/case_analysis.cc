@@ -17,29 +17,29 @@ namespace {
 constexpr double kLeastGainOfTry = 0.01;
 
 // `live` holds the trials before this one, as the strategy knew them when it judged the step.
-SearchRound StepOf(const v1::Trial& trial, const KeyRecord& live, const KeyRecord& key) {
+SearchStep StepOf(const v1::Trial& trial, const KeyRecord& live, const KeyRecord& key) {
   Values from = FromWire(trial.configuration());
-  SearchRound round{.reading = key.ReadingOf(from), .kept = trial.step().kept()};
+  SearchStep step{.reading = key.ReadingOf(from), .kept = trial.step().kept()};
   from.SetAll(FromWire(trial.step().changed_from()));
-  round.from = live.ReadingOf(from);
-  if (!round.reading.time_us) {
-    round.kept = false;
+  step.from = live.ReadingOf(from);
+  if (!step.reading.time_us) {
+    step.kept = false;
   } else if (trial.outcome() == v1::OUTCOME_OK) {
-    round.reading.time_us = trial.time_us();
+    step.reading.time_us = trial.time_us();
   }
-  return round;
+  return step;
 }
 
-// Confirmation takes back what was kept after the round that its winner is, or is a step from. If
-// the winner is no round at all, it has beaten the last one kept.
-void Overturn(const Values& winner, std::span<SearchRound> rounds) {
+// Confirmation takes back what was kept after the step that its winner is, or is a step from. If
+// the winner is no step at all, it has beaten the last one kept.
+void Overturn(const Values& winner, std::span<SearchStep> steps) {
   const auto won = std::ranges::find_if(
-      rounds, [&](const SearchRound& round) { return round.reading.configuration == winner; });
-  if (won != rounds.end()) won->overturned = !won->kept;
-  for (auto round = rounds.end(); round != rounds.begin() && --round != won;) {
-    if (!round->kept) continue;
-    round->overturned = round->from.has_value();
-    if (won == rounds.end()) return;
+      steps, [&](const SearchStep& step) { return step.reading.configuration == winner; });
+  if (won != steps.end()) won->overturned = !won->kept;
+  for (auto step = steps.end(); step != steps.begin() && --step != won;) {
+    if (!step->kept) continue;
+    step->overturned = step->from.has_value();
+    if (won == steps.end()) return;
   }
 }
 
@@ -50,8 +50,8 @@ std::optional<double> TimeOfReading(const std::optional<Reading>& reading) {
 }
 
 std::optional<Ratio> IntervalOf(const Reading& first, const Reading& second) {
-  if (first.rounds_us.size() < 2 || second.rounds_us.size() < 2) return std::nullopt;
-  return CompareRounds(first.rounds_us, second.rounds_us);
+  if (first.repeats_us.size() < 2 || second.repeats_us.size() < 2) return std::nullopt;
+  return CompareRepeats(first.repeats_us, second.repeats_us);
 }
 
 bool Regresses(const CaseRecord& one, const Reading& after) {
@@ -86,43 +86,43 @@ std::optional<double> RatioSummary::Mean() const {
   return compared > 0 ? std::optional(sum / compared) : std::nullopt;
 }
 
-std::vector<SearchRound> RoundsOf(const CaseRecord& one) {
+std::vector<SearchStep> StepsOf(const CaseRecord& one) {
   const KeyRecord& key = *one.searched;
-  // The rounds that came before confirmation.
+  // The steps that came before confirmation.
   size_t judged = 0;
-  std::vector<SearchRound> rounds;
+  std::vector<SearchStep> steps;
   KeyRecord live;
   std::optional<Reading> best;
   size_t between = 0;
   for (const v1::Trial* trial : key.trials) {
     const bool is_first =
         live.firsts.size() < key.firsts.size() && key.firsts[live.firsts.size()] == trial;
-    std::optional<SearchRound> round;
+    std::optional<SearchStep> step;
     if (is_first && trial->has_step()) {
-      round = StepOf(*trial, live, key);
+      step = StepOf(*trial, live, key);
     } else if (is_first) {
-      // Its settled time, so that one lucky timing is no round. A leader that failed later is one.
+      // Its settled time, so that one lucky timing is no step. A leader that failed later is one.
       const Reading reading = key.ReadingOf(FromWire(trial->configuration()));
       const double time_us = reading.time_us.value_or(trial->time_us());
       const bool ran = reading.time_us || trial->outcome() == v1::OUTCOME_OK;
       if (ran && (!best || time_us < best->time_us)) {
-        round = {.reading = reading, .from = best, .kept = reading.time_us.has_value()};
+        step = {.reading = reading, .from = best, .kept = reading.time_us.has_value()};
       }
     }
     live.Add(*trial);
-    if (!round) {
+    if (!step) {
       between += is_first;
       continue;
     }
-    round->between = std::exchange(between, 0);
-    if (round->kept) best = round->reading;
-    rounds.push_back(*std::move(round));
+    step->between = std::exchange(between, 0);
+    if (step->kept) best = step->reading;
+    steps.push_back(*std::move(step));
     judged += one.confirmation && trial->finished_unix_us() <= one.confirmation->finished_unix_us;
   }
   if (one.confirmation) {
-    Overturn(one.confirmation->winner.configuration, std::span(rounds).first(judged));
+    Overturn(one.confirmation->winner.configuration, std::span(steps).first(judged));
   }
-  return rounds;
+  return steps;
 }
 
 std::vector<FasterTry> FasterTriesOf(const CaseRecord& one) {

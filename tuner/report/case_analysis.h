@@ -1,11 +1,11 @@
-// What can be worked out from one case's trials: its rounds, bottlenecks, code and importance.
+// What can be worked out from one case's trials: its steps, bottlenecks, code and importance.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 #include "search/models/importance.h"
 #include "tuner/advice/rulebook.h"
 #include "tuner/report/study_record.h"
@@ -17,7 +17,7 @@ using CaseSide = std::optional<Reading> CaseRecord::*;
 
 // The time of a reading that may be absent.
 std::optional<double> TimeOfReading(const std::optional<Reading>& reading);
-// Of the first's time over the second's. Nothing unless both were timed in rounds.
+// Of the first's time over the second's. Nothing unless both were timed in repeats.
 std::optional<Ratio> IntervalOf(const Reading& first, const Reading& second);
 // Whether it fails on the case, or is slower than the baseline there.
 bool Regresses(const CaseRecord& one, const Reading& after);
@@ -40,7 +40,7 @@ struct RatioSummary {
 };
 
 // A step of `coordinate`, or a configuration that was the fastest so far.
-struct SearchRound {
+struct SearchStep {
   Reading reading;
   // What it was to beat. None for the first.
   std::optional<Reading> from;
@@ -48,12 +48,12 @@ struct SearchRound {
   bool kept = false;
   // Whether confirmation then decided the other way.
   bool overturned = false;
-  // The configurations that were tried since the last round.
+  // The configurations that were tried since the last step.
   size_t between = 0;
 };
 
 // Needs trials.
-std::vector<SearchRound> RoundsOf(const CaseRecord& one);
+std::vector<SearchStep> StepsOf(const CaseRecord& one);
 
 // A labelled `tuner try` that beat the result under the same toolchain and timing method.
 struct FasterTry {

@@ -84,9 +84,9 @@ Prose PrecisionOf(const Phrases& say, const Reading& reading) {
   return precision + say("aside", {{"text", NameOf(reading.outcome)}});
 }
 
-Prose DecisionOn(const Phrases& say, const SearchRound& round) {
-  if (!round.overturned) return say(round.kept ? "kept" : "rolled_back");
-  return say(round.kept ? "rolled_back_at_confirmation" : "kept_at_confirmation");
+Prose DecisionOn(const Phrases& say, const SearchStep& step) {
+  if (!step.overturned) return say(step.kept ? "kept" : "rolled_back");
+  return say(step.kept ? "rolled_back_at_confirmation" : "kept_at_confirmation");
 }
 
 std::string Percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
@@ -129,15 +129,15 @@ void ReportSections::AddConfigurations(Document& document, const CaseRecord& one
   document.Add(std::move(list));
 }
 
-void ReportSections::AddRounds(Document& document, const CaseRecord& one) const {
-  const std::vector<SearchRound> rounds = RoundsOf(one);
-  if (rounds.empty()) return;
+void ReportSections::AddSteps(Document& document, const CaseRecord& one) const {
+  const std::vector<SearchStep> steps = StepsOf(one);
+  if (steps.empty()) return;
   Document::Table table{
-      .header = say_.Header({"column_round", "column_changed", "column_round_time", "column_gain",
+      .header = say_.Header({"column_step", "column_changed", "column_round_time", "column_gain",
                              "column_precision", "column_kept", "column_between"})};
   size_t counted = 0;
-  for (const SearchRound& round : rounds) {
-    const auto& [reading, from, kept, overturned, between] = round;
+  for (const SearchStep& step : steps) {
+    const auto& [reading, from, kept, overturned, between] = step;
     const bool is_baseline = reading.configuration == one.searched->baseline;
     std::vector<Prose> changed = {is_baseline ? say_("baseline") : ""};
     if (from || !is_baseline) {
@@ -147,7 +147,7 @@ void ReportSections::AddRounds(Document& document, const CaseRecord& one) const 
     if (reading.typical != nullptr) changed.emplace_back(reading.typical->label());
     table.rows.push_back({to_string(table.rows.size()), Prose::Join(changed, say_("separator")),
                           Decimals(reading.time_us), GainOf(TimeOfReading(from), reading.time_us),
-                          PrecisionOf(say_, reading), DecisionOn(say_, round), to_string(between)});
+                          PrecisionOf(say_, reading), DecisionOn(say_, step), to_string(between)});
     counted += between + 1;
   }
   size_t left = one.searched->firsts.size() - counted;
@@ -157,9 +157,9 @@ void ReportSections::AddRounds(Document& document, const CaseRecord& one) const 
     if (before) {
       // The gain can be worked out from the table alone.
       const std::string time = Decimals(before->time_us);
-      const char* key = before->configuration == after.configuration  ? "round_baseline_stays"
-                        : time == Decimals(rounds[0].reading.time_us) ? "round_against_baseline"
-                                                                      : "round_against_time";
+      const char* key = before->configuration == after.configuration ? "round_baseline_stays"
+                        : time == Decimals(steps[0].reading.time_us) ? "round_against_baseline"
+                                                                     : "round_against_time";
       change = say_(key, {{"change", change}, {"time", time}});
     }
     table.rows.push_back({say_(name), change, Decimals(after.time_us),
@@ -352,7 +352,7 @@ void ReportSections::AddCases(Document& document, bool as_page) const {
         one.searched->Has(v1::PURPOSE_JUDGE) && !one.searched->Has(v1::PURPOSE_SEARCH);
     if (!one.regression_only && !was_only_judged) {
       if (as_page) AddSearchCharts(document, detail);
-      AddRounds(document, one);
+      AddSteps(document, one);
       AddImportance(document, detail, as_page);
     }
     AddMetrics(document, one, /*with_after=*/true, as_page);

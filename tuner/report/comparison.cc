@@ -214,7 +214,8 @@ absl::StatusOr<Comparand> Comparand::OfStored(const StoreClient& store, const st
   for (const v1::Trial& trial : matches.trials) found.push_back("trial " + trial.id());
   for (const auto& [revision, keys] : matches.revisions) found.push_back(revision);
   if (found.empty()) {
-    return BadInput("'{}' is no file or folder, and no stored trial or revision starts so", digits);
+    return BadInput("'{}' is no file or folder, and no stored trial or revision starts with it",
+                    digits);
   }
   if (found.size() > 1) {
     return BadInput("'{}' may be {}; give more digits, or --study", digits,

@@ -117,7 +117,7 @@ class ReportSections {
   void AddCaseHeading(Document& document, const CaseRecord& one) const;
   void AddLeftOut(Document& document) const;
   void AddConfigurations(Document& document, const CaseRecord& one) const;
-  void AddRounds(Document& document, const CaseRecord& one) const;
+  void AddSteps(Document& document, const CaseRecord& one) const;
   void AddSearchCharts(Document& document, const Detail& detail) const;
   void AddImportance(Document& document, const Detail& detail, bool as_page) const;
   void AddMetrics(Document& document, const CaseRecord& one, bool with_after, bool as_page) const;

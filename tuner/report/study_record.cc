@@ -11,7 +11,7 @@
 #include "common/records/standing.h"
 #include "common/values/pairs.h"
 #include "common/values/wire.h"
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 #include "tuner/catalogue/answer.h"
 
 namespace tuner {
@@ -82,9 +82,9 @@ Reading ReadingOf(const KeyRecord& key, const v1::Verdict::Finalist& finalist) {
     reading.time_us.reset();
     reading.outcome = finalist.outcome();
   } else if (!finalist.round_times_us().empty()) {
-    reading.rounds_us.assign(finalist.round_times_us().begin(), finalist.round_times_us().end());
+    reading.repeats_us.assign(finalist.round_times_us().begin(), finalist.round_times_us().end());
     // One that has failed since stays failed, but a baseline is the yardstick all the same.
-    if (reading.time_us || finalist.baseline()) reading.time_us = Median(reading.rounds_us);
+    if (reading.time_us || finalist.baseline()) reading.time_us = Median(reading.repeats_us);
   }
   return reading;
 }
@@ -95,7 +95,7 @@ void TakeVerdict(const StudyRecord& study, const v1::Verdict& verdict, CaseRecor
   for (const v1::Verdict::Finalist& finalist : verdict.finalists()) {
     const Reading reading = ReadingOf(*one.answered, finalist);
     const bool won = reading.configuration == one.after->configuration;
-    if (won) one.after->rounds_us = reading.rounds_us;
+    if (won) one.after->repeats_us = reading.repeats_us;
     if (finalist.baseline()) {
       one.before = reading;
     } else if (one.regression_only || (one.recheck != nullptr && !won)) {
@@ -191,12 +191,12 @@ std::optional<Reading> ReadingOfRound(const KeyRecord& key, const v1::Round::Cas
       continue;
     // The first run of each call only warms up.
     if (std::exchange(search_id, trial->search_id()) != trial->search_id()) {
-      reading.rounds_us.clear();
+      reading.repeats_us.clear();
     } else {
-      reading.rounds_us.push_back(trial->time_us());
+      reading.repeats_us.push_back(trial->time_us());
     }
   }
-  if (!reading.rounds_us.empty()) reading.time_us = Median(reading.rounds_us);
+  if (!reading.repeats_us.empty()) reading.time_us = Median(reading.repeats_us);
   return reading;
 }
 

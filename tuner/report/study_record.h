@@ -23,7 +23,7 @@ struct Reading {
   v1::Outcome outcome = v1::OUTCOME_OK;
   bool checked = false;
   // Its rounds of confirmation, if it took part.
-  std::vector<double> rounds_us;
+  std::vector<double> repeats_us;
   // The successful trial of middle time, one with metrics if any has them. May be null.
   const v1::Trial* typical = nullptr;
 };
@@ -63,7 +63,7 @@ struct CaseRecord {
 
   // Its name, or else its values.
   std::string Label() const;
-  bool confirmed() const { return after && !after->rounds_us.empty(); }
+  bool confirmed() const { return after && !after->repeats_us.empty(); }
   // Whether the result is the baseline itself.
   bool kept_baseline() const;
   // The reading of this configuration among the figures below. May be null.

@@ -36,7 +36,7 @@ Prose DescribeEvidence(const Phrases& say, const StudyRecord& study, CaseSide si
     ++cases;
     checked += reading->checked && reading->outcome != v1::OUTCOME_WRONG_RESULT &&
                (side == &CaseRecord::before || !one.regression_only || FailingWinners(one).empty());
-    interleaved += !reading->rounds_us.empty();
+    interleaved += !reading->repeats_us.empty();
   }
   return say("reference_evidence", {{"cases", to_string(cases)},
                                     {"interleaved", to_string(interleaved)},
@@ -107,7 +107,7 @@ Prose ReportSections::DescribeSchedule() const {
   parts.push_back(say_("schedule_samples", {{"count", to_string(example_.samples_us_size())}}));
   std::set<size_t> rounds;
   for (const CaseRecord& one : study_->cases) {
-    if (one.confirmed()) rounds.insert(one.after->rounds_us.size());
+    if (one.confirmed()) rounds.insert(one.after->repeats_us.size());
   }
   if (!rounds.empty()) {
     parts.push_back(say_("schedule_rounds", {{"count", absl::StrJoin(rounds, "/")}}));

@@ -178,13 +178,13 @@ std::vector<Prose> RolledBackSteps(const ReportSections& sections, const CaseRec
                                    std::optional<double> default_us) {
   const Phrases& say = sections.phrases();
   std::vector<Prose> steps;
-  for (const SearchRound& round : RoundsOf(one)) {
-    const Reading& reading = round.reading;
-    if (round.kept != round.overturned || !reading.time_us || !TimeOfReading(round.from)) continue;
+  for (const SearchStep& step : StepsOf(one)) {
+    const Reading& reading = step.reading;
+    if (step.kept != step.overturned || !reading.time_us || !TimeOfReading(step.from)) continue;
     if (default_us && one.searched->ReadingOf(reading.configuration).time_us > default_us) continue;
-    steps.push_back(sections.DescribeChange(round.from->configuration, reading.configuration) +
-                    (round.overturned ? say("aside", {{"text", say("rolled_back_at_confirmation")}})
-                                      : " " + PercentChange(round.from->time_us, reading.time_us)));
+    steps.push_back(sections.DescribeChange(step.from->configuration, reading.configuration) +
+                    (step.overturned ? say("aside", {{"text", say("rolled_back_at_confirmation")}})
+                                     : " " + PercentChange(step.from->time_us, reading.time_us)));
   }
   return steps;
 }

@@ -275,7 +275,8 @@ class Duel : public Fleet::Listener {
   absl::Status NoteFailure(const Turn& turn, const v1::Trial& trial, const JobReport& report) {
     if (turn.side == &accepted_) {
       return NotFound(
-          "the accepted source now ends as {}, so there is nothing to judge by. Mend the host, or "
+          "the accepted source now ends as {}, so the rewrite cannot be compared with it. Fix the "
+          "host, or "
           "begin a new original with --restart. {}",
           NameOf(trial.outcome()), ExplainFailure(report.result));
     }

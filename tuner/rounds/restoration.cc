@@ -86,8 +86,10 @@ absl::Status Restoration::RequireClearWay(const v1::FileEntry& entry) const {
     const bool blocks =
         path.starts_with(left_out + "/") || (left_out.starts_with(path + "/") && !entry.folder());
     if (!is_lost && !blocks) continue;
-    return BadInput("{} is in the way, and is no source ({}), so it cannot be stored; move it away",
-                    (is_lost ? file : present_.root() / left_out).native(), reason);
+    return BadInput(
+        "{} is in the way, and is not part of the source ({}), so it cannot be stored; move it "
+        "away",
+        (is_lost ? file : present_.root() / left_out).native(), reason);
   }
   return absl::OkStatus();
 }

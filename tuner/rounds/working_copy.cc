@@ -51,7 +51,7 @@ absl::Status WorkingCopy::ReadList(Use use) {
         absl::AsciiStrToLower(absl::StripAsciiWhitespace(line.substr(0, line.find('#'))));
     if (hash.empty()) continue;
     if (!RE2::FullMatch(hash, "[0-9a-f]{64}")) {
-      gap.Update(BadInput("{}: this is no round's hash; remove the line", place));
+      gap.Update(BadInput("{}: this is not the hash of a round; remove the line", place));
       continue;
     }
     absl::StatusOr<v1::Round> round = ReadRound(*store_, hash);

@@ -104,7 +104,8 @@ class Edits::Edit {
   absl::Status Compile() {
     if (proto_.pattern().empty()) return At(BadInput("an edit needs a pattern"), "pattern");
     if (proto_.has_count() && proto_.count() == 0) {
-      return At(BadInput("must be at least 1: an edit that does nothing tunes noise"), "count");
+      return At(BadInput("must be at least 1: an edit that matches nothing would change no trial"),
+                "count");
     }
     RETURN_IF_ERROR(Keep(CompilePattern(proto_.pattern()), pattern_, "pattern"));
     if (!proto_.region().after().empty()) {

@@ -34,7 +34,8 @@ absl::StatusOr<Values> ChooseWinner(const Context& context, const Study& study,
     return NotFound("the results for '{}' are stale; run `tuner recheck` or `tuner search` first",
                     chosen->Label());
   if (!answer.choice.verdict)
-    context.notify("the search never confirmed this winner; running it again would");
+    context.notify(
+        "the search never confirmed this winner; run `tuner search` again to confirm it");
   RETURN_IF_ERROR(filler.Fill(study.cases, {answer.choice.configuration}));
   return answer.choice.configuration;
 }

@@ -169,7 +169,7 @@ std::vector<std::string> NextSteps(const JudgeOptions& options, const JudgeSumma
   std::vector<std::string> next;
   const std::string rollback = fmt::format("`tuner rollback {}`", file);
   if (round.verdict() == v1::ROUND_WRONG || round.verdict() == v1::ROUND_FAILED) {
-    next.push_back(fmt::format("Mend the rewrite and judge it again, or run {}.", rollback));
+    next.push_back(fmt::format("Fix the rewrite and judge it again, or run {}.", rollback));
   } else if (!IsAccepted(round.verdict())) {
     if (!options.tune && !round.study().parameters().empty())
       next.emplace_back("If the rewrite needs other values, judge it again with --tune 30.");
@@ -222,7 +222,9 @@ absl::StatusOr<JudgeSummary> JudgeRound(const Context& context, const JudgeOptio
 
   if (!is_rewrite && !IsAccepted(summary.round.verdict())) {
     summary.round.set_number(copy.history().NextNumber(/*judged=*/true));
-    summary.next = {"Mend the source or the study, and judge it again: it is no original yet."};
+    summary.next = {
+        "Fix the source or the study, and judge it again. Source that fails cannot be the "
+        "original."};
     return summary;
   }
   NoteAdviceTried(*store, rules, result.recorder.search(), tries,

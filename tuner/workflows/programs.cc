@@ -60,7 +60,7 @@ absl::Status SearchKernel(const Context& context, const SearchRequest& request,
                             .after_us = gains ? verdict.time_us() : verdict.baseline_time_us()});
   }
   const absl::Status& ending = report->summary.ending;
-  if (kernel.cases.empty()) kernel.recorded.skipped = "its search ended with no verdict";
+  if (kernel.cases.empty()) kernel.recorded.skipped = "its search confirmed no winner";
   return absl::IsCancelled(ending) ? ending : absl::OkStatus();
 }
 

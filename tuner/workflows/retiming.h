@@ -1,4 +1,4 @@
-// Checking and timing chosen configurations in a confirmation's rounds, for the commands that
+// Checking and timing chosen configurations in a confirmation's repeats, for the commands that
 // search nothing.
 #pragma once
 

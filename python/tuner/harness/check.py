@@ -41,7 +41,7 @@ def _require_inputs_intact(
         if memory_of(tensor) not in memory and not start.was_zero(tensor):
             place = case.operands.place_of(tensor)
             raise WrongResult(
-                f"input {place!r} was overwritten, and the reference leaves it alone. "
+                f"input {place!r} was overwritten, but `reference` does not change it. "
                 f"If that is meant, set `overwrites = [{place!r}]`"
             )
 

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "worker": "take the four steps below for many trials, as a study's `worker`",
     "prepare": "compile the function's kernels, and launch nothing",
-    "check": "compare the function with the reference",
+    "check": "compare the results of `run` and `reference`",
     "measure": "time the function",
-    "reference": "time `library`, or else the reference",
+    "reference": "time `library`, or else `reference`",
     "versions": "print the versions that results depend on",
 }
 # Compilers fill every core, and the device's worker must not wait for one.

@@ -189,7 +189,7 @@ class RowReader {
     } else if (trial.outcome() == v1::OUTCOME_OK && !remarks.unknown.empty()) {
       trial.clear_outcome();
       trial.set_reason(remarks.unknown +
-                       ", which is no known verdict; --ok names those that are good");
+                       ", which is no known verdict; if it means success, name it with --ok");
     }
     return result;
   }

@@ -189,7 +189,7 @@ def _study_of(request: Request, program: Program, chosen: list[str], named: list
     for kernel in _worth_tuning(program, kernels, named, findings):
         function = kernel.kernel.function
         name = _harness_name(function, program)
-        listing = "" if kernel.configs is None else "; its @triton.autotune list is set aside"
+        listing = "" if kernel.configs is None else "; the study replaces its @triton.autotune list"
         if name in keywords:
             findings.leave(function, function.name, "its module has two kernels of that name")
         elif space.begin(function, f"the kernel {function.name}{listing}"):

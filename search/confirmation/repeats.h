@@ -1,4 +1,4 @@
-// Comparing two configurations by their times over several rounds.
+// Comparing two configurations by their times over several repeats.
 #pragma once
 
 #include <vector>
@@ -16,10 +16,10 @@ struct Ratio {
 
 // How many times longer `before` takes than `after`: the ratio of the medians, with the
 // distribution-free interval of Hodges and Lehmann (1963) from the ratios of all pairs. With five
-// rounds each, `low` is above 1 only if every round of `after` beat every round of `before`.
+// repeats each, `low` is above 1 only if every repeat of `after` beat every repeat of `before`.
 // A larger `normal_quantile` gives a wider interval.
-Ratio CompareRounds(const std::vector<double>& before, const std::vector<double>& after,
-                    double normal_quantile = 2.576);
+Ratio CompareRepeats(const std::vector<double>& before, const std::vector<double>& after,
+                     double normal_quantile = 2.576);
 
 // How much repeated timings scatter: the deviation of their logarithms.
 struct TimingNoise {
@@ -44,7 +44,7 @@ struct LogGain {
   double error;
 };
 
-// As CompareRounds, but by Student's t, which needs fewer rounds. The true ratio lies below `low`
+// As CompareRepeats, but by Student's t, which needs fewer repeats. The true ratio lies below `low`
 // with the chance `risk`, and as often above `high`.
 Ratio CompareMeans(const std::vector<double>& before, const std::vector<double>& after,
                    const TimingNoise& pooled, double risk);

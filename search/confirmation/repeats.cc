@@ -1,4 +1,4 @@
-#include "search/confirmation/rounds.h"
+#include "search/confirmation/repeats.h"
 
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
@@ -59,8 +59,8 @@ Ratio CompareMeans(const std::vector<double>& before, const std::vector<double>&
           .high = std::max(value, std::exp(gain.value + margin))};
 }
 
-Ratio CompareRounds(const std::vector<double>& before, const std::vector<double>& after,
-                    double normal_quantile) {
+Ratio CompareRepeats(const std::vector<double>& before, const std::vector<double>& after,
+                     double normal_quantile) {
   std::vector<double> ratios;
   for (const double slow : before) {
     for (const double fast : after) ratios.push_back(slow / fast);
