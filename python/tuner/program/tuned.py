@@ -63,25 +63,32 @@ def _key_part(name: str, seen: list[Any]) -> tuple[str, list[Any]]:
     return f"_text_of({name})", [json.dumps(one, sort_keys=True) for one in seen]
 
 
-# Generated for each kernel, as Triton's own binder is, since it runs in every launch. Only the
-# kernel's own names go into the text.
+# Generated for each kernel, as Triton's own binder is, since they run in every launch. Only the
+# kernel's own names go into the text as code.
 _LOOK_UP = """
 def function({parameters}*, grid, warmup=False, **_options):
     try:
         _found = _get(((None, {sizes}) if callable(grid) else tuple(grid), {key}))
     except (AttributeError, TypeError):  # Other kinds of arguments than were tuned.
         _found = None
-"""
-_AND_LAUNCH = """
     if _found is not None:
-        {tuned}_tuned_options, = _found
+        {tuned}_tuned_options, _case = _found
         _options.update(_tuned_options)
-    return _run({arguments}grid=grid, warmup=warmup, **_options)
 """
+_PAST_THE_WRAPPERS = """
+    else:
+        return _UNTUNED
+    _given = {{{given}**_options}}
+    for _autotuner, _best in _chosen[_case] if _case in _chosen else _end_searches(_case, _given):
+        _autotuner.best_config = _best
+"""
+_HEURISTIC = "    {target} = _given[{name!r}] = _rules[{place}](_given)\n"
+_LAUNCH = "    return _launch({arguments}grid=grid, warmup=warmup, **_options)\n"
+_UNTUNED = object()
 
 
-def _generate(kernel: Kernel, cases: list[Case], found: list[Any], ending: str, run: Run) -> Run:
-    """A function with the kernel's parameters that looks up a case's item of `found`."""
+def _generate(kernel: Kernel, cases: list[Case], middle: str, scope: dict[str, Any]) -> Run:
+    """A function with the kernel's parameters: it looks its case up, runs `middle` and launches."""
     parts = [
         _key_part(name, [case["signature"].get(name) for case in cases])
         for name in kernel.parameters
@@ -93,12 +100,24 @@ def _generate(kernel: Kernel, cases: list[Case], found: list[Any], ending: str, 
         for case, one in zip(cases, sizes)
     ]
     keys = zip(grids, *(values for _, values in parts))
-    scope: dict[str, Any] = {"_get": dict(zip(keys, found)).get, "_run": run}
-    scope.update(_text_of=_text_of, _defaults=kernel.defaults)
-    parameters = "".join(f"{name}=_defaults.get({name!r}), " for name in kernel.parameters)
-    key = ", ".join(text for text, _ in parts)
-    counts = ", ".join(f"None if {name} is None else {name}.numel()" for name in sized)
-    exec(_LOOK_UP.format(parameters=parameters, sizes=counts, key=key) + ending, scope)
+    tuned = [name for name in kernel.parameters if any(name in case["config"] for case in cases)]
+    found = [
+        (
+            *({**case["signature"], **case["config"]}.get(name) for name in tuned),
+            {name: value for name, value in case["config"].items() if name not in tuned},
+            place,
+        )
+        for place, case in enumerate(cases)
+    ]
+    scope.update(_get=dict(zip(keys, found)).get, _text_of=_text_of, _defaults=kernel.defaults)
+    look_up = _LOOK_UP.format(
+        parameters="".join(f"{name}=_defaults.get({name!r}), " for name in kernel.parameters),
+        sizes=", ".join(f"None if {name} is None else {name}.numel()" for name in sized),
+        key=", ".join(text for text, _ in parts),
+        tuned="".join(f"{name}, " for name in tuned),
+    )
+    launch = _LAUNCH.format(arguments="".join(f"{name}, " for name in kernel.parameters))
+    exec(look_up + middle + launch, scope)
     function: Run = scope["function"]
     return function
 
@@ -106,38 +125,30 @@ def _generate(kernel: Kernel, cases: list[Case], found: list[Any], ending: str, 
 def _tuned_run(kernel: Kernel, run: Run, cases: list[Case]) -> Run:
     if len(kernel.layers) > 1:
         return _past_the_wrappers(kernel, run, cases)
-    configs = [case["config"] for case in cases]
-    tuned = [name for name in kernel.parameters if any(name in one for one in configs)]
-    found = [
-        (
-            *({**case["signature"], **config}.get(name) for name in tuned),
-            {name: value for name, value in config.items() if name not in tuned},
-        )
-        for case, config in zip(cases, configs)
-    ]
-    ending = _AND_LAUNCH.format(
-        tuned="".join(f"{name}, " for name in tuned),
-        arguments="".join(f"{name}, " for name in kernel.parameters),
-    )
-    return _generate(kernel, cases, found, ending, run)
+    return _generate(kernel, cases, "", {"_launch": run})
 
 
 def _past_the_wrappers(kernel: Kernel, run: Run, cases: list[Case]) -> Run:
     """A tuned launch skips the autotuner's search, and its heuristics see the tuned values."""
-    look_up = _generate(kernel, cases, list(range(len(cases))), "    return _found", run)
-    launch = kernel.jit.run
-    chosen: dict[int, list[Any]] = {}
+    chosen: dict[int, list[tuple[Any, Any]]] = {}
+
+    def end_searches(place: int, given: dict[str, Any]) -> list[tuple[Any, Any]]:
+        config = cases[place]["config"]
+        chosen[place] = [(one, _end_search(one, config, given)) for one in kernel.autotuners]
+        return chosen[place]
+
+    named = [*kernel.parameters, "grid", "warmup"]
+    middle = _PAST_THE_WRAPPERS.format(given="".join(f"{name!r}: {name}, " for name in named))
+    for place, (name, _) in enumerate(kernel.heuristics):
+        target = name if name in kernel.parameters else f"_options[{name!r}]"
+        middle += _HEURISTIC.format(target=target, name=name, place=place)
+    scope = {"_launch": kernel.jit.run, "_rules": [rule for _, rule in kernel.heuristics]}
+    scope.update(_UNTUNED=_UNTUNED, _chosen=chosen, _end_searches=end_searches)
+    launch_if_tuned = _generate(kernel, cases, middle, scope)
 
     def tuned_run(*arguments: Any, **keywords: Any) -> Any:
-        if (place := look_up(*arguments, **keywords)) is None:
-            return run(*arguments, **keywords)
-        config = cases[place]["config"]
-        keywords.update(zip(kernel.parameters, arguments), **config)
-        if place not in chosen:
-            chosen[place] = [_end_search(one, config, keywords) for one in kernel.autotuners]
-        for autotuner, best in zip(kernel.autotuners, chosen[place]):
-            autotuner.best_config = best
-        return launch(**kernel.complete(keywords))
+        launched = launch_if_tuned(*arguments, **keywords)
+        return run(*arguments, **keywords) if launched is _UNTUNED else launched
 
     return tuned_run
 
