@@ -350,7 +350,7 @@ def test_every_rule_is_listed_in_order_and_has_a_case(fired, shared):
 
 
 def test_the_manual_lists_every_rule():
-    page = (ROOT / "docs/advice.md").read_text()
+    page = (ROOT / "docs/advice-rules.md").read_text()
     for path in (ROOT / "resources/advice").glob("*.pb"):
         for rule in re.findall(r'^  id: "(.*)"', path.read_text(), re.MULTILINE):
             assert re.search(rf"[ `]{re.escape(rule)}[ `,]", page), rule

@@ -322,7 +322,7 @@ def test_users_text_stays_text(bench):
 
 
 def test_the_rules_in_the_manual(bench, opprof):
-    page = (ROOT / "docs/advice.md").read_text()
+    page = (ROOT / "docs/advice-rules.md").read_text()
     [rules] = re.findall(r"^```textproto\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     bench.write("team.pb", rules)
     bench.write("k.asc", KERNEL)

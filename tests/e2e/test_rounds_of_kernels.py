@@ -3,11 +3,10 @@
 import json
 import re
 import shutil
-import subprocess
 
 import pytest
 from ascend_host import copy_ready, on_ascend_host, rewrite, set_case
-from test_docs import blocks
+from test_docs import run_examples
 from test_refresh import TRITON
 from workbench import ROOT
 
@@ -70,9 +69,7 @@ def test_a_launch_runs_as_it_is_written_though_the_study_tunes_it(bench):
 def test_the_example_of_the_manual(bench):
     shutil.copytree(ROOT / "docs/rounds-example", bench.source, dirs_exist_ok=True)
     set_case(bench.source / "config.pb", "n=200")
-    bench.environment["PATH"] = f"{bench.program.parent}:{bench.environment['PATH']}"
-    script = "".join(blocks("rounds.md", "sh"))
-    subprocess.run(["bash", "-ec", script], cwd=bench.source, env=bench.environment, check=True)
+    run_examples(bench, "rounds.md")
     lines = bench.run("rounds", "config.pb", "--json").stdout.splitlines()
     verdicts = [json.loads(line)["verdict"] for line in lines]
     # The later differences are small enough for a busy host to hide.
