@@ -156,6 +156,9 @@ def test_every_link_leads_somewhere(tmp_path):
 
 
 def test_every_page_that_the_source_names_exists():
-    command = ["git", "grep", "-ohE", r"(docs|doc/tuner)/[a-z-]+\.md", "--", ".", ":!tests"]
+    folders = (
+        ".ci common configs packaging proto python resources runners scripts search store tuner"
+    )
+    command = ["grep", "-rIohE", r"(docs|doc/tuner)/[a-z-]+\.md", *folders.split()]
     named = subprocess.check_output(command, cwd=ROOT, text=True).split()
     assert [name for name in named if not (DOCS / name.rpartition("/")[2]).exists()] == []
