@@ -77,6 +77,23 @@ double CaseRemoteness(const Values& a, const Values& b) {
   return std::sqrt(sum);
 }
 
+std::optional<std::string> MostVariedSize(std::span<const Values> cases) {
+  std::map<std::string, std::vector<float>> sizes;
+  for (const Values& case_values : cases) {
+    for (const auto& [name, value] : ColumnsOf({.case_values = case_values})) {
+      if (name.starts_with('~')) sizes[name.substr(1)].push_back(value);
+    }
+  }
+  std::optional<std::string> widest;
+  for (float most = 0; const auto& [name, values] : sizes) {
+    const auto [low, high] = std::ranges::minmax(values);
+    if (high - low <= most) continue;
+    most = high - low;
+    widest = name;
+  }
+  return widest;
+}
+
 CaseEncoder::CaseEncoder(std::span<const Source> cases) {
   std::map<std::string, std::vector<float>> all;
   for (const Source& source : cases) {

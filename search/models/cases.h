@@ -1,6 +1,7 @@
 // How cases differ.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,10 @@ namespace tuner {
 // How unalike two cases are: the distance between the base-2 logarithms of their sizes, lists
 // item by item. Any other difference counts as a factor of four.
 double CaseRemoteness(const Values& a, const Values& b);
+
+// The size that spans the most doublings among the cases, as an expression reads it: `tokens`, or
+// `shape[0]`. Nothing if none varies.
+std::optional<std::string> MostVariedSize(std::span<const Values> cases);
 
 // A number that varies among the cases gives its base-2 logarithm, and a list one for each item. A
 // text, a bool, the length of a list, the device and the revision are the same or different.

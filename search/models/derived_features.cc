@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "search/models/cases.h"
 #include "search/space/rules.h"
 
 namespace tuner {
@@ -21,6 +22,8 @@ constexpr double kSameCorrelation = 0.97;
 // loading one item.
 constexpr double kUsualCores = 100;
 constexpr double kUsualLoad = 64;
+// A thread of a GPU has 255 registers. With more than 192 sums for each of 32 threads, they spill.
+constexpr int kMostSumsOfWarp = 192 * 32;
 
 // Like the logarithm for a positive number; 0 for any other.
 double LogOrZero(double number) {
@@ -128,22 +131,35 @@ void DerivedFeatures::Append(size_t member, const Point& point, FeatureRows& row
   }
 }
 
-std::optional<Estimate> TilingEstimate(const Space& space) {
+std::optional<Estimate> TilingEstimate(const Space& space, std::span<const Values> cases) {
   const auto tile_m = TileAlong('m', space);
   const auto tile_n = TileAlong('n', space);
+  if (!tile_m || !tile_n) return std::nullopt;
   const auto m = SizeAlong('m', space);
   const auto n = SizeAlong('n', space);
-  if (!tile_m || !tile_n || !m || !n) return std::nullopt;
-  const std::string tiles =
-      fmt::format("ceil_div({}, {}) * ceil_div({}, {})", *m, *tile_m, *n, *tile_n);
-  std::string waves = fmt::format("max({}, tiling_cores)", tiles);
-  std::string constants = fmt::format("tiling_load={} tiling_cores={}", kUsualLoad, kUsualCores);
-  for (const char* cores : {"hw.cube_cores", "hw.multiprocessors"}) {
-    if (std::ranges::count(space.Names(), cores) > 0)
-      waves = fmt::format("ceil_div({}, {})", tiles, cores);
+  const auto has = [&](const char* name) { return std::ranges::count(space.Names(), name) > 0; };
+  const std::string area = fmt::format("{} * {}", *tile_m, *tile_n);
+  std::string constants = fmt::format("tiling_load={}", kUsualLoad);
+  // How many tiles each core works through, up to a factor.
+  std::string waves;
+  if (m && n) {
+    const std::string tiles =
+        fmt::format("ceil_div({}, {}) * ceil_div({}, {})", *m, *tile_m, *n, *tile_n);
+    waves = fmt::format("max({}, tiling_cores)", tiles);
+    constants += fmt::format(" tiling_cores={}", kUsualCores);
+    for (const char* cores : {"hw.cube_cores", "hw.multiprocessors"}) {
+      if (has(cores)) waves = fmt::format("ceil_div({}, {})", tiles, cores);
+    }
+  } else if (const std::optional<std::string> size = MostVariedSize(cases)) {
+    waves = fmt::format("({} + tiling_padding * {}) / ({})", *size, *tile_m, area);
+    constants += " tiling_padding=1";
+  } else {
+    return std::nullopt;
   }
-  const std::string formula =
-      fmt::format("{0} * ({1} * {2} + tiling_load * ({1} + {2}))", waves, *tile_m, *tile_n);
+  std::string formula =
+      fmt::format("{} * ({} + tiling_load * ({} + {}))", waves, area, *tile_m, *tile_n);
+  if (has("num_warps"))
+    formula += fmt::format(" * (1 + ({} > {} * num_warps))", area, kMostSumsOfWarp);
   absl::StatusOr<Estimate> estimate = MakeEstimate(formula, constants, space);
   return estimate.ok() ? std::optional(*std::move(estimate)) : std::nullopt;
 }

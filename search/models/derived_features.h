@@ -31,9 +31,10 @@ class DerivedFeatures {
   std::deque<Quantities> members_;
 };
 
-// An estimate for a kernel that cuts an m by n result into tiles, if the names say that it is one:
-// parameters such as `tile_m` and `BLOCK_N`, and the sizes `m` and `n` or a list of m, n and k. It
-// counts the tiles' padding, the idle cores, and the loads that a larger tile saves.
-std::optional<Estimate> TilingEstimate(const Space& space);
+// An estimate for a kernel that cuts an m by n result into tiles, if it has parameters such as
+// `tile_m` and `BLOCK_N`. It counts the tiles' padding and the loads that a larger tile saves. With
+// the sizes `m` and `n`, or a list of m, n and k, it counts the idle cores too. Without them, m is
+// taken to grow with the size that varies most among `cases`.
+std::optional<Estimate> TilingEstimate(const Space& space, std::span<const Values> cases);
 
 }  // namespace tuner

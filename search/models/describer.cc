@@ -22,21 +22,33 @@ constexpr double kHighestBelief = 1.5;
 
 }  // namespace
 
-Describer::Describer(const Space& space, std::optional<Estimate> estimate)
+Describer::Describer(const Space& space, const std::optional<Estimate>& estimate)
     : encoder_(space.parameters()),
       derived_(space),
       facts_(space, encoder_),
       features_(encoder_.features()) {
   features_.push_back({.categorical = true, .effect = kQuirk});
   features_.resize(features_.size() + derived_.size(), {.weight = kDerivedWeight});
-  if (!estimate) estimate = TilingEstimate(space);
-  if (!estimate) return;
-  estimate_.emplace(*estimate);
-  features_.push_back({.weight = kBeliefWeight, .effect = kBeliefEffect});
+  if (estimate) Adopt(*estimate);
+}
+
+void Describer::Adopt(const Estimate& estimate) {
+  estimate_.emplace(estimate);
+  for (const Member& member : members_) estimate_->AddMember(*member.space, member.case_values);
+  features_.insert(features_.end() - static_cast<ptrdiff_t>(facts_.size()),
+                   {.weight = kBeliefWeight, .effect = kBeliefEffect});
+}
+
+void Describer::GuessEstimate() {
+  if (estimate_) return;
+  std::vector<Values> cases;
+  cases.reserve(members_.size());
+  for (const Member& member : members_) cases.push_back(member.case_values);
+  if (const auto estimate = TilingEstimate(*members_.front().space, cases)) Adopt(*estimate);
 }
 
 void Describer::AddMember(const Space& space, const Values& case_values) {
-  members_.push_back({&space});
+  members_.push_back({&space, case_values});
   derived_.AddMember(space, case_values);
   if (estimate_) estimate_->AddMember(space, case_values);
 }

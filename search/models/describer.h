@@ -21,14 +21,15 @@ struct Description {
 // The belief is a feature too, so the model learns how far to trust it. Not thread-safe.
 class Describer {
  public:
-  // `space` is that of any of the cases, and outlives the describer. Without an estimate, a tiled
-  // kernel gets one of ours.
-  Describer(const Space& space, std::optional<Estimate> estimate);
+  // `space` is that of any of the cases, and outlives the describer.
+  Describer(const Space& space, const std::optional<Estimate>& estimate);
   Describer(const Describer&) = delete;
 
   // Members are numbered from 0. `space` outlives the describer, and may be another case's.
   void AddMember(const Space& space, const Values& case_values);
   void RemoveLastMember();
+  // Without an estimate, a tiled kernel gets one of ours once its members allow that.
+  void GuessEstimate();
   void NoteFacts(const Point& point, const BuildFacts& facts) { facts_.Note(point, facts); }
   // Fits the estimate and the facts. Earlier descriptions and features are out of date after it.
   void Fit(std::span<const EstimateModel::Timing> timings);
@@ -41,10 +42,12 @@ class Describer {
  private:
   struct Member {
     const Space* space = nullptr;
+    Values case_values;
     // The estimate's least logarithm in the space, once it is known.
     std::optional<double> lowest;
   };
 
+  void Adopt(const Estimate& estimate);
   double BeliefIn(size_t member, const Point& point);
 
   Encoder encoder_;

@@ -17,7 +17,7 @@ constexpr double kCaution = 2;
 constexpr double kHeadroomPower = 1.2;
 
 // A member's first time teaches little, so its deviation counts for only this much.
-constexpr double kFirstTrialDaring = 0.1;
+constexpr double kFirstTrialDaring = 0.5;
 
 // The model is at times far too sure: by this chance, its deviation is so many times larger.
 constexpr double kSurprise = 0.1;
@@ -70,14 +70,16 @@ std::vector<float> WorkloadModel::Forecast::Gains(std::span<const Point> points)
     chances[i] = model_.ChanceOfRunning(points[i], &description.rows[i * width]);
     if (!has_result_ && (chances[i] > kForeseen || std::isinf(best_)))
       best_ = std::max<double>(best_, means[i]);
+    if (chances[i] > kForeseen) best_predicted_ = std::max<double>(best_predicted_, means[i]);
   }
+  const double to_beat = best_ + deferred_ * std::max(best_predicted_ - best_, 0.0);
   const double odd_factor = std::exp(-kOddPenalty * Fading(model_.recorded_, kOddTrials));
   std::vector<float> gains(points.size());
   for (size_t i = 0; i < points.size(); ++i) {
     double deviation = std::sqrt(std::max(variances[i], 1e-6F));
     if (!has_result_) deviation *= kFirstTrialDaring;
-    double gain = (1 - kSurprise) * ExpectedImprovement(means[i] - best_, deviation) +
-                  kSurprise * ExpectedImprovement(means[i] - best_, deviation * kSurpriseWidth);
+    double gain = (1 - kSurprise) * ExpectedImprovement(means[i] - to_beat, deviation) +
+                  kSurprise * ExpectedImprovement(means[i] - to_beat, deviation * kSurpriseWidth);
     for (int odd = model_.describer_.encoder().OddSizes(points[i]); odd > 0; --odd)
       gain *= odd_factor;
     gains[i] =

@@ -39,6 +39,7 @@ constexpr double kKinshipPower = 4;
 constexpr double kUnsureBest = 0.2;
 // The median of the prior on what one value of a parameter adds by itself.
 constexpr double kValueEffect = 0.15;
+
 double SpeedOf(const Observation& observation) {
   return observation.kind == Kind::kFailed ? 0 : 1 / observation.time_us;
 }
@@ -54,17 +55,13 @@ WorkloadModel::WorkloadModel(const std::vector<std::shared_ptr<const Space>>& sp
       medians_(describer_.features()),
       covariance_(medians_) {
   for (const auto& space : spaces) AddMember({.case_values = space->case_values()}, space);
+  describer_.GuessEstimate();
 }
 
 size_t WorkloadModel::AddMember(Source source, std::shared_ptr<const Space> space) {
   describer_.AddMember(*space, source.case_values);
   members_.emplace_back(std::move(source), std::move(space));
   return members_.size() - 1;
-}
-
-size_t WorkloadModel::AddSource(Source source) {
-  refit_at_ = 0;
-  return AddMember(std::move(source), space_);
 }
 
 void WorkloadModel::Record(size_t member, const Point& point, const Observation& observation) {
@@ -93,7 +90,7 @@ void WorkloadModel::Learn(const Source& source, const Values& configuration,
   // That a value beyond this space fails says little about the closest one in it.
   if (!found || (observation.kind == Kind::kFailed && !found->exact)) return;
   const auto [place, is_new] = member_of_source_.try_emplace(source.id, members_.size());
-  if (is_new) AddSource(source);
+  if (is_new) AddMember(source, space_);
   Member& member = members_[place->second];
   if (member.ledger.entries().size() >= kMostSourcePoints) return;
   if (const Ledger::Entry* known = member.ledger.Find(found->point)) {
@@ -119,6 +116,7 @@ size_t WorkloadModel::Comparisons() const {
 void WorkloadModel::Refresh() {
   const bool refits = observed_ >= refit_at_;
   if (refits) {
+    describer_.GuessEstimate();
     std::vector<EstimateModel::Timing> timings;
     for (size_t m = 0; m < members_.size() && describer_.has_estimate(); ++m) {
       const size_t most = std::max<size_t>(2 * kFitRows / (members_.size() + 1), 4);

@@ -37,10 +37,15 @@ class WorkloadModel {
     // For each point, the share of speed that trying it should add to the member's best. While the
     // member has no result, the best is the point that is predicted to be.
     std::vector<float> Gains(std::span<const Point> points);
+    // Gains then leave out this share of what the best predicted point would add, since a later
+    // trial can collect that. So they favour the points that teach something.
+    void Defer(double share) { deferred_ = share; }
     // For each point, the fraction of the best speed that it should reach, less a margin.
     std::vector<double> Fractions(std::span<const Point> points);
     // The fastest points of the members that it draws on. They need not be legal here.
     const std::vector<Point>& leaders() const { return leaders_; }
+    // It changes when the hyperparameters are fitted anew, and every gain with them.
+    size_t generation() const { return model_.generation_; }
 
    private:
     friend class WorkloadModel;
@@ -55,6 +60,8 @@ class WorkloadModel {
     Posterior posterior_;
     std::vector<Point> leaders_;
     double best_ = -INFINITY;
+    double best_predicted_ = -INFINITY;
+    double deferred_ = 0;
     bool has_result_ = false;
   };
 
@@ -65,8 +72,6 @@ class WorkloadModel {
   Ledger& ledger(size_t member) { return members_[member].ledger; }
   Describer& describer() { return describer_; }
   void Record(size_t member, const Point& point, const Observation& observation);
-  // A member that is no case of the workload.
-  size_t AddSource(Source source);
   // As Strategy::Learn.
   void Learn(const Source& source, const Values& configuration, const Observation& observation);
 
@@ -74,8 +79,6 @@ class WorkloadModel {
   size_t Comparisons() const;
   // Takes in what has been recorded. Call it before forecasts.
   void Refresh();
-  // It changes when the hyperparameters are fitted anew, and every forecast with them.
-  size_t generation() const { return generation_; }
   // `coming` are points that the member is likely to try soon, and count as pending.
   Forecast ForecastFor(size_t member, std::span<const Point> coming);
   // As Forecast::Fractions, for a case that need not be a member.

@@ -17,8 +17,14 @@ constexpr size_t kStarts = 6;
 constexpr size_t kStartsTogether = 3;
 constexpr size_t kStartDraws = 6;
 constexpr size_t kGuidedDraws = 50;
-// One more case gets its first trial whenever so many have been begun.
-constexpr size_t kTrialsForEachAnswer = 4;
+// The starts of a workload must differ more, since its other cases try them too.
+constexpr size_t kGuidedDrawsInWorkload = 12;
+// One more case gets its first trial whenever so many have been begun. Where builds take most of
+// the time, the device has time to spare.
+constexpr double kTrialsForEachAnswer = 4;
+constexpr double kTrialsForEachAnswerAmidBuilds = 1.5;
+// With so few trials left, a case keeps what its kin have found for its last one, and explores.
+constexpr double kFewTrials = 4;
 // A case's gains count by this power of the share of its own limit that it has left.
 constexpr double kPatience = 3;
 // Looks at cases for one proposal.
@@ -134,8 +140,9 @@ class Bayesian : public Strategy {
     Describer& describer = model_.describer();
     // Where so little runs, the preferences may be what is wrong.
     if (ledger.observed() >= 3 * kStarts) return ledger.DrawUntaken(random_);
+    const size_t guided_draws = cases_.size() > 1 ? kGuidedDrawsInWorkload : kGuidedDraws;
     std::vector<Point> drawn =
-        ledger.space().SampleMany(describer.has_estimate() ? kGuidedDraws : kStartDraws, random_);
+        ledger.space().SampleMany(describer.has_estimate() ? guided_draws : kStartDraws, random_);
     std::erase_if(drawn, [&](const Point& point) { return ledger.Find(point) != nullptr; });
     if (drawn.empty()) return ledger.DrawUntaken(random_);
     return std::ranges::max(drawn, {}, [&](const Point& point) {
@@ -164,7 +171,7 @@ class Bayesian : public Strategy {
 
   // Each case needs a time of its own, but its first trial is worth more once others have shown
   // where to look. Nothing while no such case is due.
-  std::optional<size_t> CaseDueForAnswer(const Turn& turn) {
+  std::optional<size_t> CaseDueForAnswer(const Turn& turn, const Prices& prices) {
     std::vector<size_t> lacking;
     std::ranges::copy_if(turn.open, std::back_inserter(lacking), [&](size_t c) {
       const Ledger& ledger = model_.ledger(c);
@@ -175,9 +182,11 @@ class Bayesian : public Strategy {
     std::ranges::shuffle(lacking, random_);
     const size_t c = std::ranges::min(
         lacking, {}, [&](size_t one) { return std::pair(failures(one), -cases_[one].weight); });
-    const size_t answered = cases_.size() - lacking.size();
+    const auto answered = static_cast<double>(cases_.size() - lacking.size());
+    const double pace =
+        prices.builds_matter() ? kTrialsForEachAnswerAmidBuilds : kTrialsForEachAnswer;
     const bool due = std::cmp_less_equal(turn.allowance.total_trials, lacking.size() * 5 / 4 + 1) ||
-                     turn.begun >= kTrialsForEachAnswer * answered + kStarts;
+                     static_cast<double>(turn.begun) >= pace * answered + kStarts;
     // A case on which everything fails gets no more than its share.
     return due && failures(c) * cases_.size() <= turn.begun ? std::optional(c) : std::nullopt;
   }
@@ -205,7 +214,11 @@ class Bayesian : public Strategy {
   void Look(size_t c, Turn& turn, const Prices& prices) {
     Case& one = cases_[c];
     one.looked = choices_;
-    one.shortlist.Look(c, model_, costs_, prices.coming(), random_);
+    WorkloadModel::Forecast forecast = model_.ForecastFor(c, prices.coming());
+    if (const auto own_left = static_cast<double>(turn.allowance.trials[c]);
+        cases_.size() > 1 && own_left > 1)
+      forecast.Defer(std::min(kFewTrials / own_left, 1.0));
+    one.shortlist.Look(model_.ledger(c), std::move(forecast), costs_, random_);
     const Ledger& ledger = model_.ledger(c);
     const auto left = std::min(
         static_cast<double>(turn.allowance.trials[c]),
@@ -274,7 +287,7 @@ class Bayesian : public Strategy {
     Prices prices(costs_, turn.allowance, turn.open);
     for (const size_t c : turn.open) prices.Bid(cases_[c].shortlist, cases_[c].weight);
     Pick pick;
-    if (const std::optional<size_t> due = CaseDueForAnswer(turn)) {
+    if (const std::optional<size_t> due = CaseDueForAnswer(turn, prices)) {
       Look(*due, turn, prices);
       pick = PickAmongFresh(turn, prices);
     }

@@ -26,8 +26,6 @@ Prices::Prices(const Costs& costs, const Allowance& allowance, std::span<const s
   const double build = building_ * costs.NewBuildSeconds();
   trial_ = (build + device_seconds) * std::pow(kScarceTrials / left, 2);
   builds_matter_ = build > device_seconds + trial_;
-  // The more builds run side by side, the more is lost while builders wait for better knowledge.
-  building_ /= std::sqrt(allowance.build_jobs);
   if (!builds_matter_) return;
   std::vector<Point> under_way = costs.UnderWay();
   builder_is_free_ = std::ssize(under_way) < allowance.build_jobs;

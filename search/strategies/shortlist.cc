@@ -83,14 +83,12 @@ Shortlist::Shortlist(size_t cases)
     : most_scanned_(std::max(kScannedInAll / cases, kLeastScanned)),
       most_kept_(std::max(kKeptInAll / cases, kLeastKept)) {}
 
-void Shortlist::Look(size_t case_index, WorkloadModel& model, const Costs& costs,
-                     std::span<const Point> coming, Random& random) {
-  Ledger& ledger = model.ledger(case_index);
+void Shortlist::Look(Ledger& ledger, WorkloadModel::Forecast forecast, const Costs& costs,
+                     Random& random) {
   const Space& space = ledger.space();
-  WorkloadModel::Forecast forecast = model.ForecastFor(case_index, coming);
   Pool pool(ledger, forecast);
   for (Option& option : options_) pool.Add(std::move(option.point));
-  if (std::exchange(generation_, model.generation()) != model.generation() || pool.empty()) {
+  if (std::exchange(generation_, forecast.generation()) != forecast.generation() || pool.empty()) {
     std::optional<std::vector<Point>> all = space.List(most_scanned_);
     // Ties must not always go to the same corner of the space.
     if (all) std::ranges::shuffle(*all, random);

@@ -24,8 +24,8 @@ class Shortlist {
 
   // Scores the points that it holds and some new ones: all or a sample of the space after each fit
   // of the model, the leaders and their neighbours, and those that need no build.
-  void Look(size_t case_index, WorkloadModel& model, const Costs& costs,
-            std::span<const Point> coming, Random& random);
+  // `forecast` is that of the case, whose ledger is given.
+  void Look(Ledger& ledger, WorkloadModel::Forecast forecast, const Costs& costs, Random& random);
 
   // Until the next look, offers only the neighbours of the best. Does nothing, and gives false, if
   // all of them are taken.

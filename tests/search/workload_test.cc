@@ -178,14 +178,29 @@ TEST(Features, ATiledKernelGetsAnEstimateFromItsNames) {
       "parameters { name: 'BLOCK_M' ints: [16, 64, 256] } parameters { name: 'tile_n' ints: [16, "
       "64, 256] }";
   const auto space = MakeSpace(tiles, "M=16 n=1280", "cube_cores=20");
-  EstimateModel model(TilingEstimate(*space).value());
+  EstimateModel model(TilingEstimate(*space, {}).value());
   model.AddMember(*space, space->case_values());
   const std::vector<Point> points = space->List(9).value();
   // One tile for each core, with no padding.
   EXPECT_EQ(std::ranges::min(points, {}, [&](const Point& p) { return model.LogAt(0, p); }),
             (Point{0, 1}));
-  EXPECT_FALSE(TilingEstimate(*MakeSpace(tiles, "rows=16 n=1280")));
-  EXPECT_FALSE(TilingEstimate(*MakeSpace(Ranges("ab", 3), "m=16 n=1280")));
+  EXPECT_FALSE(TilingEstimate(*MakeSpace(tiles, "rows=16 n=1280"), {}));
+  EXPECT_FALSE(TilingEstimate(*MakeSpace(Ranges("ab", 3), "m=16 n=1280"), {}));
+}
+
+TEST(Features, TilesGrowWithTheSizeThatVariesUntilTheirSumsSpill) {
+  const auto space = MakeSpace(R"(parameters { name: 'block_m' ints: [16, 64, 256] }
+      parameters { name: 'block_n' ints: [256] } parameters { name: 'num_warps' ints: [4] })",
+                               "heads=8 shape=4,1");
+  const std::vector<Values> cases = {space->case_values(),
+                                     Unwrap(ParsePairs("heads=16 shape=4,4096"))};
+  EstimateModel model(TilingEstimate(*space, cases).value());
+  const std::vector<Point> points = space->List(3).value();
+  for (size_t c = 0; c < cases.size(); ++c) {
+    model.AddMember(*space, cases[c]);
+    EXPECT_EQ(std::ranges::min(points, {}, [&](const Point& p) { return model.LogAt(c, p); })[0],
+              c);
+  }
 }
 
 }  // namespace
