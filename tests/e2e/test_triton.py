@@ -9,14 +9,18 @@ from python_host import python_host
 from workbench import ROOT
 
 # The stand-in interprets kernels, so the cases are small. No tile divides them.
-CASES = {"matmul": "m=150 n=200 k=72 dtype=fp16", "swiglu": "n=20000 dtype=bf16"}
+CASES = {
+    "matmul": "m=150 n=200 k=72 dtype=fp16",
+    "swiglu": "n=20000 dtype=bf16",
+    "moe": "tokens=37 experts=4 top=2 n=64 k=128 dtype=fp16",
+}
 
 
 def ready_study(bench, name):
     """Copies the study, with a small case, and gives its file."""
     kernel = name.split("-")[1]
-    for folder in {name, f"triton-{kernel}"}:
-        shutil.copytree(ROOT / "configs" / folder, bench.source / folder)
+    for folder in (ROOT / "configs").glob(f"triton-{kernel}*"):
+        shutil.copytree(folder, bench.source / folder.name)
     bench.environment.update(python_host("gpu" if name.endswith("cuda") else "npu"))
     bench.environment["STAND_IN_DEVICE_LOG"] = str(bench.notes / "device")
     study = bench.source / name / "config.pb"
@@ -62,6 +66,12 @@ def test_a_search_finds_the_block_that_is_fastest_and_fits(bench):
             "BLOCK_K=64 BLOCK_M=128 BLOCK_N=64 GROUP_M=4 WHOLE=False num_stages=5 num_warps=4",
         ),
         ("triton-swiglu-cuda", "BLOCK=4096 num_warps=8", "BLOCK=4096 SUB_BLOCK=1024 num_warps=8"),
+        (
+            "triton-moe-cuda",
+            "BLOCK_M=16 BLOCK_N=32 GROUP_M=1",
+            "BLOCK_K=64 BLOCK_M=16 BLOCK_N=32 EXPERTS=4 GROUP_M=1 K=128 N=64 TOP=2 num_stages=3 "
+            "num_warps=4",
+        ),
     ],
 )
 def test_the_values_are_compiled_checked_and_timed(bench, name, values, launched):

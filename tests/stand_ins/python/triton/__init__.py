@@ -4,7 +4,10 @@ from triton.runtime.autotuner import Autotuner, Config, Heuristics  # noqa: F401
 from triton.runtime.jit import JITFunction
 
 __version__ = "3.6.0"
-jit = JITFunction
+
+
+def jit(function=None, do_not_specialize=()):
+    return JITFunction(function) if function else JITFunction
 
 
 class _AscendAutotuner(Autotuner):

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import torch
 
 constexpr, tensor = type("constexpr", (), {}), object
-float32 = torch.float32
+float32, int32, int64 = torch.float32, torch.int32, torch.int64
 arange, sigmoid, zeros, minimum = torch.arange, torch.sigmoid, torch.zeros, min
+sum, cumsum, where = torch.sum, torch.cumsum, torch.where
 program = 0
 
 
@@ -26,6 +27,10 @@ def as_argument(value):
 
 def program_id(axis):
     return program
+
+
+def static_assert(condition):
+    assert condition
 
 
 def cdiv(size, block):
