@@ -3,13 +3,12 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
 
 import pytest
-from workbench import PATIENCE_SECONDS, ROOT
+from workbench import BUILD, PATIENCE_SECONDS, ROOT
 
 DOCS = ROOT / "docs"
 # Their examples use the tutorial's folder, in this order.
@@ -150,9 +149,29 @@ def broken_links(pages):
 
 
 def test_every_link_leads_somewhere(tmp_path):
-    # An install has the manual alone, with no source beside it.
-    installed = shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path], check=True)
+    # Moved, so that a link which leaves the manual finds nothing.
+    installed = (tmp_path / "share/doc/tuner").rename(tmp_path / "manual")
+    pages = {page.relative_to(installed) for page in installed.rglob("*.md")}
+    assert pages == {page.relative_to(DOCS) for page in DOCS.rglob("*.md")}
     assert list(broken_links([*ROOT.glob("*.md"), *installed.rglob("*.md")])) == []
+
+
+def numbers_by_row(page, heading):
+    section = page.read_text().partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\|.*", section)
+    assert rows, f"{page} has no table under '{heading}'"
+    return [set(re.findall(r"\d+(?:[.,]\d+)*", row)) for row in rows]
+
+
+def test_the_chinese_pages_have_the_code_and_the_figures_of_the_english():
+    readme = DOCS / "zh/README.md"
+    assert numbers_by_row(readme, "实测数据") == numbers_by_row(ROOT / "README.md", "Figures")
+    code = re.compile(r"(?ms)^```.*?^```")
+    for chinese in (DOCS / "zh").glob("*.md"):
+        english = (ROOT if chinese == readme else DOCS) / chinese.name
+        assert code.findall(chinese.read_text()) == code.findall(english.read_text()), chinese
+        assert f"zh/{chinese.name})" in english.read_text(), f"{english} lacks a link to it"
 
 
 def test_every_page_that_the_source_names_exists():
