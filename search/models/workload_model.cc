@@ -18,6 +18,8 @@ using Kind = Observation::Kind;
 constexpr size_t kMostOwnRows = 256;
 constexpr size_t kForecastRows = 192;
 constexpr size_t kFitRows = 128;
+// Fewer for a case that is only asked about, since a server answers many.
+constexpr size_t kGuestRows = 96;
 constexpr size_t kMostUnscoredRows = 64;
 constexpr size_t kMostFitSamples = 4;
 constexpr size_t kMostKin = 20;
@@ -379,6 +381,11 @@ void WorkloadModel::Judge(size_t member) {
 }
 
 WorkloadModel::Forecast WorkloadModel::ForecastFor(size_t member, std::span<const Point> coming) {
+  return ForecastFor(member, coming, kForecastRows);
+}
+
+WorkloadModel::Forecast WorkloadModel::ForecastFor(size_t member, std::span<const Point> coming,
+                                                   size_t most_rows) {
   for (const auto& [alike, other] : Kin(member)) Judge(other);
   Judge(member);
   const Ledger& own = members_[member].ledger;
@@ -389,7 +396,7 @@ WorkloadModel::Forecast WorkloadModel::ForecastFor(size_t member, std::span<cons
   std::ranges::copy_if(coming, std::back_inserter(pending), [&](const Point& point) {
     return own.Find(point) == nullptr && own.space().IsLegal(point);
   });
-  const std::vector<Share> shares = Shares(member, kMostOwnRows, kForecastRows);
+  const std::vector<Share> shares = Shares(member, kMostOwnRows, most_rows);
   Forecast forecast(*this, member, Posterior(covariance_, SampleOf(shares, &pending)));
   for (size_t s = 1; s < shares.size(); ++s) {
     const auto& ranked = members_[shares[s].member].ledger.Ranked();
@@ -420,7 +427,7 @@ std::vector<double> WorkloadModel::Fractions(const Values& case_values,
   const size_t guest = AddMember({.case_values = case_values}, space_);
   members_[guest].traits.features = case_encoder_.Encode(members_[guest].source);
   members_[guest].scale = ScaleOf(guest);
-  std::vector<double> fractions = ForecastFor(guest, {}).Fractions(points);
+  std::vector<double> fractions = ForecastFor(guest, {}, kGuestRows).Fractions(points);
   members_.pop_back();
   describer_.RemoveLastMember();
   return fractions;

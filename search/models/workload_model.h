@@ -120,6 +120,7 @@ class WorkloadModel {
   void Rescore();
   void Refit();
   void Judge(size_t member);
+  Forecast ForecastFor(size_t member, std::span<const Point> coming, size_t most_rows);
   double ChanceOfRunning(const Point& point, const float* row) const;
   // The other members that have a time, most alike first, with their correlations.
   std::vector<std::pair<double, size_t>> Kin(size_t member) const;

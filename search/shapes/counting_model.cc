@@ -35,6 +35,10 @@ constexpr size_t kMostScanned = 600;
 constexpr size_t kLeaders = 20;
 constexpr double kNearlyBest = 0.9;
 constexpr double kUsualEstimateShare = 0.7;
+// In a screening: the squared distance within which all cases weigh alike, and what the unknown
+// rest weighs beside the nearest case.
+constexpr double kNearEnough = 0.25;
+constexpr double kWeightOfUnknown = 0.1;
 // The test of a tiling: its cases, and the candidates for each.
 constexpr size_t kMostTested = 10;
 constexpr size_t kMostTestedOfCase = 40;
@@ -59,15 +63,8 @@ bool IsSwept(const ResultTable& table) {
 }
 
 struct CountingModel::Neighbourhood {
-  struct Member {
-    size_t place = 0;
-    CaseSizes sizes;
-    // What can be counted of its best configurations.
-    double level = 0;
-  };
-
-  // Nearest first.
-  std::vector<Member> members;
+  // Their places, nearest first.
+  std::vector<size_t> members;
   // Between the members and, last, the asked case: squared, and scaled for the covariance.
   Eigen::MatrixXd distances;
   bool holds_asked = false;
@@ -78,7 +75,9 @@ CountingModel::CountingModel(const ResultTable& table, ShapeHints hints)
       hints_(std::move(hints)),
       sample_(SpreadSample(table)),
       distance_(table, sample_),
-      log_estimates_(table.cases().size()) {
+      log_estimates_(table.cases().size()),
+      known_(table.cases().size()),
+      own_rests_(table.cases().size()) {
   TilingClues clues{sample_, hints_.core_counts};
   if (hints_.log_estimate) {
     FitEstimate();
@@ -130,8 +129,44 @@ CountingModel::Count CountingModel::CountOf(const CaseSizes& sizes, Id id,
           std::log2(std::min(load.tiles, kPlentyOfWaves * tiling_.cores))};
 }
 
-CountingModel::Neighbourhood CountingModel::NeighbourhoodOf(const Values& case_values,
-                                                            bool as_if_untuned) {
+const CountingModel::Known& CountingModel::KnownOf(size_t place) {
+  std::optional<Known>& known = known_[place];
+  if (known) return *known;
+  const ResultTable::Case& one = table_.cases()[place];
+  known = {SizesOf(one.values)};
+  double count = 0;
+  for (const auto& result : Fastest(one, kLeaders)) {
+    if (one.FractionOf(result) < kNearlyBest) break;
+    const double counted =
+        CountOf(known->sizes, result.configuration, LogEstimate(place, result.configuration))
+            .log_time;
+    known->level += (counted - known->level) / ++count;
+  }
+  return *known;
+}
+
+CountingModel::NearbyResult CountingModel::Nearby(size_t neighbour, size_t place,
+                                                  const ResultTable::Result& result) {
+  const auto& [sizes, level] = KnownOf(place);
+  const Count count =
+      CountOf(sizes, result.configuration, LogEstimate(place, result.configuration));
+  const double rest =
+      -std::log(table_.cases()[place].FractionOf(result)) - (count.log_time - level);
+  return {neighbour, result.configuration, count.log_tiles, std::min(rest, kWorstRest)};
+}
+
+float CountingModel::OwnRest(size_t place, Id id) {
+  own_rests_[place].resize(table_.points().size(), INFINITY);
+  float& rest = own_rests_[place][id];
+  if (std::isinf(rest)) {
+    const ResultTable::Result* result = table_.cases()[place].Find(id);
+    rest = result != nullptr ? static_cast<float>(Nearby(0, place, *result).rest) : NAN;
+  }
+  return rest;
+}
+
+std::vector<std::pair<double, size_t>> CountingModel::NearestCases(const Values& case_values,
+                                                                   bool as_if_untuned) const {
   std::vector<std::pair<double, size_t>> ranked;
   for (size_t place = 0; place < table_.cases().size(); ++place) {
     const ResultTable::Case& one = table_.cases()[place];
@@ -141,22 +176,17 @@ CountingModel::Neighbourhood CountingModel::NeighbourhoodOf(const Values& case_v
   }
   std::ranges::sort(ranked);
   ranked.resize(std::min(ranked.size(), kMostNeighbours));
+  return ranked;
+}
 
+CountingModel::Neighbourhood CountingModel::NeighbourhoodOf(const Values& case_values,
+                                                            bool as_if_untuned) const {
+  const std::vector<std::pair<double, size_t>> ranked = NearestCases(case_values, as_if_untuned);
   Neighbourhood near{.holds_asked = !ranked.empty() && ranked.front().first == 0};
   std::vector<const Values*> all;
   for (const auto& [distance, place] : ranked) {
-    const ResultTable::Case& one = table_.cases()[place];
-    Neighbourhood::Member member{place, SizesOf(one.values)};
-    double count = 0;
-    for (const auto& result : Fastest(one, kLeaders)) {
-      if (one.FractionOf(result) < kNearlyBest) break;
-      const double counted =
-          CountOf(member.sizes, result.configuration, LogEstimate(place, result.configuration))
-              .log_time;
-      member.level += (counted - member.level) / ++count;
-    }
-    near.members.push_back(std::move(member));
-    all.push_back(&one.values);
+    near.members.push_back(place);
+    all.push_back(&table_.cases()[place].values);
   }
   all.push_back(&case_values);
   const auto size = static_cast<Eigen::Index>(all.size());
@@ -182,14 +212,8 @@ std::vector<const ResultTable::Result*> CountingModel::MostAlike(const ResultTab
 double CountingModel::RestOf(const Neighbourhood& near, Id id, double log_tiles) {
   std::vector<NearbyResult> nearby;
   for (size_t i = 0; i < near.members.size(); ++i) {
-    const auto& [place, sizes, level] = near.members[i];
-    const ResultTable::Case& one = table_.cases()[place];
-    for (const ResultTable::Result* result : MostAlike(one, id)) {
-      const Count count =
-          CountOf(sizes, result->configuration, LogEstimate(place, result->configuration));
-      const double rest = -std::log(one.FractionOf(*result)) - (count.log_time - level);
-      nearby.push_back({i, result->configuration, count.log_tiles, std::min(rest, kWorstRest)});
-    }
+    for (const ResultTable::Result* result : MostAlike(table_.cases()[near.members[i]], id))
+      nearby.push_back(Nearby(i, near.members[i], *result));
   }
   const auto covariance = [&](const NearbyResult& a, const NearbyResult& b) {
     const double apart = near.distances(static_cast<Eigen::Index>(a.neighbour),
@@ -206,7 +230,7 @@ double CountingModel::RestOf(const Neighbourhood& near, Id id, double log_tiles)
   for (Eigen::Index a = 0; a < size; ++a) {
     const NearbyResult& one = nearby[a];
     const auto results =
-        static_cast<double>(table_.cases()[near.members[one.neighbour].place].results.size());
+        static_cast<double>(table_.cases()[near.members[one.neighbour]].results.size());
     for (Eigen::Index b = 0; b <= a; ++b) {
       among(a, b) = covariance(one, nearby[b]) +
                     (one.neighbour == nearby[b].neighbour ? kUnsureBest / results : 0);
@@ -256,12 +280,13 @@ void CountingModel::TestTiling() {
   if (tiling_.axes.empty() || sample_.size() < 3) return;
   const double with_tiling = MeanFractionOfAnswers();
   Tiling tiling = std::exchange(tiling_, {});
+  std::ranges::fill(known_, std::nullopt);
   if (with_tiling >= MeanFractionOfAnswers()) tiling_ = std::move(tiling);
+  std::ranges::fill(known_, std::nullopt);
 }
 
-std::vector<double> CountingModel::Predict(const Values& case_values,
-                                           std::span<const Id> candidates,
-                                           const Neighbourhood& near) {
+std::vector<CountingModel::Count> CountingModel::CountsOf(const Values& case_values,
+                                                          std::span<const Id> candidates) const {
   const CaseSizes sizes = SizesOf(case_values);
   std::vector<Count> counts;
   for (const Id id : candidates) {
@@ -270,9 +295,40 @@ std::vector<double> CountingModel::Predict(const Values& case_values,
     // Where the formula has no value, the configuration is out of its depth.
     counts.push_back(estimate ? CountOf(sizes, id, *estimate) : Count{HUGE_VAL});
   }
+  return counts;
+}
+
+std::vector<double> CountingModel::Screen(const Values& case_values,
+                                          std::span<const Id> candidates) {
+  std::vector<double> weights(candidates.size(), kWeightOfUnknown);
+  std::vector<double> sums(candidates.size(), kWeightOfUnknown * kUnknownRest);
+  const std::vector<std::pair<double, size_t>> nearest = NearestCases(case_values, false);
+  for (const auto& [distance, place] : nearest) {
+    const double weight =
+        (kNearEnough + std::pow(nearest.front().first, 2)) / (kNearEnough + distance * distance);
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      const float rest = OwnRest(place, candidates[i]);
+      if (std::isnan(rest)) continue;
+      weights[i] += weight;
+      sums[i] += weight * rest;
+    }
+  }
+  std::vector<double> scores;
+  scores.reserve(candidates.size());
+  for (size_t i = 0; const Count& count : CountsOf(case_values, candidates)) {
+    scores.push_back(-count.log_time - sums[i] / weights[i]);
+    ++i;
+  }
+  return scores;
+}
+
+std::vector<double> CountingModel::Predict(const Values& case_values,
+                                           std::span<const Id> candidates,
+                                           const Neighbourhood& near) {
+  const std::vector<Count> counts = CountsOf(case_values, candidates);
   std::vector<double> fractions(candidates.size());
   if (counts.empty()) return fractions;
-  const double level = near.holds_asked ? near.members.front().level
+  const double level = near.holds_asked ? KnownOf(near.members.front()).level
                                         : std::ranges::min(counts, {}, &Count::log_time).log_time;
   for (size_t i = 0; i < counts.size(); ++i) {
     if (std::isinf(counts[i].log_time)) continue;

@@ -39,6 +39,9 @@ class CountingModel {
   // As ShapeModel::Predict.
   std::vector<double> Predict(const Values& case_values,
                               std::span<const ResultTable::Id> candidates);
+  // As ShapeModel::Screen: the rest is a weighted mean of the candidate's own on the nearest cases.
+  std::vector<double> Screen(const Values& case_values,
+                             std::span<const ResultTable::Id> candidates);
 
   bool has_estimate() const { return estimate_share_ > 0; }
 
@@ -59,10 +62,25 @@ class CountingModel {
 
   struct Neighbourhood;
 
+  // What is kept of each case of the table.
+  struct Known {
+    CaseSizes sizes;
+    // What can be counted of its best configurations.
+    double level = 0;
+  };
+
   void FitEstimate();
   double LogEstimate(size_t place, ResultTable::Id id);
   Count CountOf(const CaseSizes& sizes, ResultTable::Id id, double log_estimate) const;
-  Neighbourhood NeighbourhoodOf(const Values& case_values, bool as_if_untuned);
+  const Known& KnownOf(size_t place);
+  NearbyResult Nearby(size_t neighbour, size_t place, const ResultTable::Result& result);
+  float OwnRest(size_t place, ResultTable::Id id);
+  // Distances and places, nearest first.
+  std::vector<std::pair<double, size_t>> NearestCases(const Values& case_values,
+                                                      bool as_if_untuned) const;
+  std::vector<Count> CountsOf(const Values& case_values,
+                              std::span<const ResultTable::Id> candidates) const;
+  Neighbourhood NeighbourhoodOf(const Values& case_values, bool as_if_untuned) const;
   std::vector<double> Predict(const Values& case_values,
                               std::span<const ResultTable::Id> candidates,
                               const Neighbourhood& near);
@@ -79,6 +97,9 @@ class CountingModel {
   ConfigurationDistance distance_;
   // For each case, as they were asked for.
   std::vector<std::unordered_map<ResultTable::Id, double>> log_estimates_;
+  std::vector<std::optional<Known>> known_;
+  // For each case, by Id: infinite until it is asked for, and NaN where it did not run.
+  std::vector<std::vector<float>> own_rests_;
   double estimate_share_ = 0;
   Tiling tiling_;
 };

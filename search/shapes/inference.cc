@@ -6,12 +6,13 @@
 namespace tuner {
 namespace {
 
-constexpr size_t kMostCandidates = 600;
+// So many leaders are screened together, and so many of them are then predicted with care.
+constexpr size_t kScreened = 600;
+constexpr size_t kLeastPredicted = 24;
 
 }  // namespace
 
-std::vector<ResultTable::Id> ShortList(const ResultTable& table, size_t most,
-                                       const IsLegal& is_legal) {
+std::vector<ResultTable::Id> LeadersOf(const ResultTable& table) {
   // So that a flood of unchecked imports cannot crowd out what was checked.
   std::vector<std::tuple<bool, size_t, ResultTable::Id>> ranked;
   for (const ResultTable::Case& one : table.cases()) {
@@ -23,41 +24,53 @@ std::vector<ResultTable::Id> ShortList(const ResultTable& table, size_t most,
   std::vector<bool> met(table.points().size());
   std::vector<ResultTable::Id> list;
   for (const auto& [unchecked, rank, id] : ranked) {
-    if (list.size() == most) break;
-    if (!met[id] && is_legal(table.ConfigurationOf(id))) list.push_back(id);
+    if (!met[id]) list.push_back(id);
     met[id] = true;
   }
   return list;
 }
 
-std::vector<Inferred> RankForCase(const ResultTable& table, const Values& case_values,
-                                  const ShapeHints& hints, const IsLegal& is_legal) {
-  if (table.cases().empty()) return {};
-  ShapeModel model(table, hints);
-  return RankForCase(table, model, case_values, is_legal);
+Ranker::Ranker(const ResultTable& table, ShapeHints hints)
+    : table_(table),
+      model_(table, std::move(hints)),
+      leaders_(LeadersOf(table)),
+      flaws_(table.points().size()) {
+  for (const ResultTable::Case& one : table.cases()) {
+    for (const ResultTable::Result& result : one.results) {
+      flaws_[result.configuration].unchecked &= !result.checked;
+      flaws_[result.configuration].broke |= result.broke;
+    }
+  }
 }
 
-std::vector<Inferred> RankForCase(const ResultTable& table, ShapeModel& model,
-                                  const Values& case_values, const IsLegal& is_legal) {
-  const std::vector<ResultTable::Id> candidates = ShortList(table, kMostCandidates, is_legal);
-  if (candidates.empty()) return {};
-  const std::vector<double> fractions = model.Predict(case_values, candidates);
-  std::vector<std::tuple<bool, bool, double, size_t>> order;
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    bool checked = false;
-    bool broke = false;
-    for (const ResultTable::Case& one : table.cases()) {
-      const ResultTable::Result* result = one.Find(candidates[i]);
-      checked |= result != nullptr && result->checked;
-      broke |= result != nullptr && result->broke;
-    }
-    order.emplace_back(!checked, broke, -fractions[i], i);
-  }
+std::vector<ResultTable::Id> Ranker::Sorted(std::span<const ResultTable::Id> candidates,
+                                            std::span<const double> scores) const {
+  std::vector<std::tuple<Flaws, double, size_t>> order;
+  order.reserve(candidates.size());
+  for (size_t i = 0; i < candidates.size(); ++i)
+    order.emplace_back(flaws_[candidates[i]], -scores[i], i);
   std::ranges::sort(order);
+  std::vector<ResultTable::Id> sorted;
+  sorted.reserve(order.size());
+  for (const auto& [flaws, slowness, i] : order) sorted.push_back(candidates[i]);
+  return sorted;
+}
+
+std::vector<Inferred> Ranker::Rank(const Values& case_values, const IsLegal& is_legal,
+                                   size_t wanted) {
+  wanted = std::max(wanted, kLeastPredicted);
+  std::vector<ResultTable::Id> chosen;
+  for (std::span<const ResultTable::Id> rest = leaders_; !rest.empty() && chosen.size() < wanted;) {
+    const auto batch = rest.first(std::min(rest.size(), kScreened));
+    rest = rest.subspan(batch.size());
+    for (const ResultTable::Id id : Sorted(batch, model_.Screen(case_values, batch))) {
+      if (chosen.size() < wanted && is_legal(table_.ConfigurationOf(id))) chosen.push_back(id);
+    }
+  }
+  if (chosen.empty()) return {};
   std::vector<Inferred> ranked;
-  ranked.reserve(order.size());
-  for (const auto& [unchecked, broke, slowness, i] : order)
-    ranked.push_back({candidates[i], !unchecked});
+  for (const ResultTable::Id id : Sorted(chosen, model_.Predict(case_values, chosen)))
+    ranked.push_back({id, !flaws_[id].unchecked});
   return ranked;
 }
 

@@ -22,6 +22,11 @@ class ShapeModel {
   // for what is not known. It ranks them, and may pass 1. The case may be one of the table's.
   std::vector<double> Predict(const Values& case_values,
                               std::span<const ResultTable::Id> candidates);
+  // Rough scores, higher for faster candidates, in far less time.
+  std::vector<double> Screen(const Values& case_values,
+                             std::span<const ResultTable::Id> candidates) {
+    return counting_.Screen(case_values, candidates);
+  }
 
  private:
   const ResultTable& table_;

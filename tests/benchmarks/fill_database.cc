@@ -1,4 +1,5 @@
-// Makes a large database quickly. Usage: fill_database FOLDER CASES TRIALS_PER_CASE
+// Makes a large database quickly. Usage: fill_database FOLDER CASES TRIALS_PER_CASE [SHIFT]
+// With SHIFT, each case's configurations begin so many later than those of the case before.
 #include <cstdlib>
 #include <random>
 
@@ -49,14 +50,16 @@ v1::LoggedTrial MakeTrial(const v1::Search& search, int64_t case_index, int64_t 
   return logged;
 }
 
-absl::Status Fill(const fs::path& folder, int64_t cases, int64_t trials_per_case) {
+absl::Status Fill(const fs::path& folder, int64_t cases, int64_t trials_per_case, int64_t shift) {
   ASSIGN_OR_RETURN(const auto store, StoreClient::Open(folder, Access::kWrite));
   const v1::Search search = MakeSearch(cases);
   v1::AppendRequest request;
   *request.add_searches() = search;
   std::mt19937 random(1);
   for (int64_t i = 0; i < cases * trials_per_case; ++i) {
-    *request.add_trials() = MakeTrial(search, i / trials_per_case, i % trials_per_case, random);
+    const int64_t case_index = i / trials_per_case;
+    *request.add_trials() =
+        MakeTrial(search, case_index, i % trials_per_case + shift * case_index, random);
     if (request.trials_size() == kTrialsPerWrite) {
       RETURN_IF_ERROR(store->Append(std::exchange(request, {})));
     }
@@ -68,9 +71,10 @@ absl::Status Fill(const fs::path& folder, int64_t cases, int64_t trials_per_case
 }  // namespace tuner
 
 int main(int argc, char** argv) {
-  const absl::Status status = argc == 4
-                                  ? tuner::Fill(argv[1], std::stoll(argv[2]), std::stoll(argv[3]))
-                                  : tuner::BadInput("usage: FOLDER CASES TRIALS_PER_CASE");
+  const absl::Status status = argc == 4 || argc == 5
+                                  ? tuner::Fill(argv[1], std::stoll(argv[2]), std::stoll(argv[3]),
+                                                argc == 5 ? std::stoll(argv[4]) : 0)
+                                  : tuner::BadInput("usage: FOLDER CASES TRIALS_PER_CASE [SHIFT]");
   if (!status.ok()) fmt::print(stderr, "fill_database: {}\n", tuner::MessageOf(status));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -15,10 +15,10 @@ SECONDS_A_RUN = 5
 DRAWN = "return document.querySelector('main').dataset.shows && performance.now()"
 
 
-def _serve_and_search(bench, cases, trials_per_case):
+def _serve_and_search(bench, *sizes):
     """The search is of the same study, under a revision of its own."""
     shutil.rmtree(bench.folder / "served", ignore_errors=True)
-    fill = [BUILD / "tests/bin/fill_database", bench.folder / "served", cases, trials_per_case]
+    fill = [BUILD / "tests/bin/fill_database", bench.folder / "served", *sizes]
     subprocess.run(list(map(str, fill)), check=True)
     server = start_web_server(bench)
     bench.study(
@@ -54,8 +54,8 @@ def _mib(process):
 
 
 def http_answers(bench):
-    for cases, trials_per_case in ((100, 1000), (10, 100), (3, 8)):
-        server, search = _serve_and_search(bench, cases, trials_per_case)
+    for cases, trials_per_case, shift in ((3, 8, 0), (18, 20, 15), (10, 100, 0), (100, 1000, 0)):
+        server, search = _serve_and_search(bench, cases, trials_per_case, shift)
         chance = random.Random(1)
         tuned = [16 * (1 + index) for index in range(cases)]
         untuned = [1 + 2 * chance.randrange(8 * cases) for _ in range(20)]

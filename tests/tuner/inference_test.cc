@@ -34,7 +34,8 @@ std::vector<double> LeaveEachOut(const std::vector<Shape>& shapes) {
     for (const Shape& other : shapes) {
       if (&other != &asked) others.AddCase(other.values, other.standings);
     }
-    const auto ranked = RankForCase(others, asked.values, {}, [](const Values&) { return true; });
+    const auto ranked =
+        Ranker(others, {}).Rank(asked.values, [](const Values&) { return true; }, 1);
     ResultTable truth(names);
     truth.AddCase(asked.values, asked.standings);
     const ResultTable::Id answer = *truth.IdOf(others.ConfigurationOf(ranked.at(0).configuration));

@@ -15,7 +15,12 @@ namespace {
 
 using Neighbours = std::vector<Answer::Neighbour>;
 
-constexpr size_t kMostFitsKept = 8;
+// What is kept for later queries, each some 100 MB: the neighbours' standings, and the results in
+// their models. Each neighbour or model counts as so many more.
+constexpr size_t kMostStandingsKept = 150'000;
+constexpr size_t kMostResultsKept = 1'500'000;
+constexpr size_t kOverhead = 100;
+constexpr size_t kWidening = 8;
 
 // The values that keep the stored cases from being comparable with the asked one.
 std::string ListedMismatches(const Catalogue& catalogue, const Values& asked) {
@@ -102,7 +107,7 @@ struct NeighbourFit {
   ResultTable table;
   // Of the table's cases.
   std::vector<v1::Key> keys;
-  std::optional<ShapeModel> model;
+  std::optional<Ranker> ranker;
   // As far as it was asked: whether a configuration has failed a check on any case.
   std::map<ResultTable::Id, bool> wrong;
 };
@@ -191,7 +196,7 @@ class Inference::Learner {
       return knowledge_.EmptyTable().AddCase(case_values, {standing});
     };
     if (std::ranges::none_of(witness->standings, is_of_use)) witness->standings.clear();
-    witnesses_.Keep(case_values.Identity(), witness);
+    witnesses_.Keep(case_values.Identity(), witness, witness->standings.size() + kOverhead);
     return witness;
   }
 
@@ -221,12 +226,14 @@ class Inference::Learner {
     for (const auto& [identity, witness] : witnesses) name += identity + '\0';
     if (auto kept = fits_.Find(name)) return kept;
     const auto fitted = std::make_shared<NeighbourFit>(knowledge_.EmptyTable());
+    size_t size = 0;
     for (const auto& [identity, witness] : witnesses) {
+      size += witness->standings.size() + kOverhead;
       fitted->table.AddCase(FromWire(witness->key.case_values()), witness->standings);
       fitted->keys.push_back(witness->key);
     }
-    fitted->model.emplace(fitted->table, knowledge_.Hints());
-    fits_.Keep(name, fitted);
+    fitted->ranker.emplace(fitted->table, knowledge_.Hints());
+    fits_.Keep(name, fitted, size);
     return fitted;
   }
 
@@ -241,14 +248,18 @@ class Inference::Learner {
       if (constraint) broken.insert(*constraint);
       return !constraint;
     };
-    const std::vector<Inferred> ranked =
-        RankForCase(fitted.table, *fitted.model, case_values, is_legal);
-    if (ranked.empty()) {
-      return NotFound("all that succeeded on the nearest cases breaks a constraint for '{}': {}",
-                      FormatPairs(case_values), Listed({broken.begin(), broken.end()}));
+    // Where the best have failed a check on some case, more are ranked.
+    for (size_t wanted = top;; wanted *= kWidening) {
+      const std::vector<Inferred> ranked = fitted.ranker->Rank(case_values, is_legal, wanted);
+      if (ranked.empty()) {
+        return NotFound("all that succeeded on the nearest cases breaks a constraint for '{}': {}",
+                        FormatPairs(case_values), Listed({broken.begin(), broken.end()}));
+      }
+      ASSIGN_OR_RETURN(auto right, FirstRight(catalogue_, fitted, ranked, top));
+      const bool ranked_all = ranked.size() < wanted;
+      if (right.size() == top || (ranked_all && !right.empty())) return right;
+      if (ranked_all) break;
     }
-    ASSIGN_OR_RETURN(auto right, FirstRight(catalogue_, fitted, ranked, top));
-    if (!right.empty()) return right;
     return NotFound(
         "all that is legal for '{}' and succeeded nearby has failed its check on some case",
         FormatPairs(case_values));
@@ -257,8 +268,8 @@ class Inference::Learner {
   const Catalogue& catalogue_;
   StudyKnowledge knowledge_;
   OfferedValues offered_;
-  RecentItems<const NeighbourResults> witnesses_{2 * kMostNeighbours};
-  RecentItems<NeighbourFit> fits_{kMostFitsKept};
+  RecentItems<const NeighbourResults> witnesses_{kMostStandingsKept};
+  RecentItems<NeighbourFit> fits_{kMostResultsKept};
 };
 
 absl::StatusOr<Answer> Inference::Infer(const Values& written, size_t top) {

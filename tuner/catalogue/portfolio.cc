@@ -117,7 +117,7 @@ class Chooser {
     std::ranges::stable_sort(candidates_, std::greater(), [&](Id id) { return claims[id]; });
     const size_t most =
         std::max(std::min(kMostCells / columns_.size(), kMostCandidates), 2 * options_.size);
-    for (const Id id : ShortList(table_, most, [](const Values&) { return true; })) {
+    for (const Id id : LeadersOf(table_)) {
       if (!claims.contains(id)) candidates_.push_back(id);
     }
     candidates_.resize(std::min(candidates_.size(), most));

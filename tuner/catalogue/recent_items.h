@@ -13,6 +13,7 @@ namespace tuner {
 template <typename Item>
 class RecentItems {
  public:
+  // `most` limits the sum of the items' sizes. The latest item is kept whatever its size.
   explicit RecentItems(size_t most) : most_(most) {}
 
   // Null if it is not kept.
@@ -21,28 +22,40 @@ class RecentItems {
     const auto found = places_.find(key);
     if (found == places_.end()) return nullptr;
     entries_.splice(entries_.begin(), entries_, found->second);
-    return found->second->second;
+    return found->second->item;
   }
 
-  void Keep(const std::string& key, std::shared_ptr<Item> item) {
+  void Keep(const std::string& key, std::shared_ptr<Item> item, size_t size = 1) {
     const std::scoped_lock lock(mutex_);
-    if (const auto old = places_.find(key); old != places_.end()) entries_.erase(old->second);
-    places_[key] = entries_.emplace(entries_.begin(), key, std::move(item));
-    if (entries_.size() <= most_) return;
-    places_.erase(entries_.back().first);
-    entries_.pop_back();
+    if (const auto old = places_.find(key); old != places_.end()) Forget(old->second);
+    places_[key] = entries_.insert(entries_.begin(), {key, std::move(item), size});
+    held_ += size;
+    while (held_ > most_ && entries_.size() > 1) Forget(std::prev(entries_.end()));
   }
 
   void Clear() {
     const std::scoped_lock lock(mutex_);
     places_.clear();
     entries_.clear();
+    held_ = 0;
   }
 
  private:
-  using Entries = std::list<std::pair<std::string, std::shared_ptr<Item>>>;
+  struct Entry {
+    std::string key;
+    std::shared_ptr<Item> item;
+    size_t size = 1;
+  };
+  using Entries = std::list<Entry>;
+
+  void Forget(typename Entries::iterator entry) {
+    held_ -= entry->size;
+    places_.erase(entry->key);
+    entries_.erase(entry);
+  }
 
   size_t most_;
+  size_t held_ = 0;
   std::mutex mutex_;
   // The last used first.
   Entries entries_;

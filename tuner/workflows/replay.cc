@@ -148,11 +148,10 @@ ResultTable TableOf(const std::vector<const RecordedCase*>& cases, const Simulat
   return table;
 }
 
-double FractionWithNoTrial(const RecordedCase& untuned, const ResultTable& table) {
+double FractionWithNoTrial(const RecordedCase& untuned, const ResultTable& table, Ranker& ranker) {
   const Space& space = untuned.space();
-  const std::vector<Inferred> ranked =
-      RankForCase(table, space.case_values(), {},
-                  [&](const Values& one) { return space.Find(one).has_value(); });
+  const std::vector<Inferred> ranked = ranker.Rank(
+      space.case_values(), [&](const Values& one) { return space.Find(one).has_value(); }, 1);
   if (ranked.empty()) return 0;
   const Observation& answer =
       untuned.At(*space.Find(table.ConfigurationOf(ranked[0].configuration))).observation;
@@ -224,8 +223,10 @@ class Replayer {
     run.cpu_seconds = ThreadCpuSeconds() - start;
     if (options_.untuned.empty()) return run;
     const ResultTable table = TableOf(cases, run.simulation);
+    std::optional<Ranker> ranker;
+    if (!table.cases().empty()) ranker.emplace(table, ShapeHints());
     for (size_t c = searched_; c < cases_.size(); ++c) {
-      run.untuned.push_back(FractionWithNoTrial(cases_[c], table));
+      run.untuned.push_back(ranker ? FractionWithNoTrial(cases_[c], table, *ranker) : 0);
     }
     return run;
   }
