@@ -29,7 +29,7 @@ inline aclError MallocPoisoned(void** memory, size_t bytes, aclrtMemMallocPolicy
   return aclrtMemcpy(*memory, bytes, poison.data(), bytes, ACL_MEMCPY_HOST_TO_DEVICE);
 }
 
-// Stands round the result in a comparison, which is also where preparing ends.
+// Stands around the result in a comparison, which is also where preparing ends.
 template <class Element>
 const std::vector<Element>& RejectNan(const std::vector<Element>& result) {
   if (Preparing()) std::exit(0);

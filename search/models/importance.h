@@ -1,6 +1,6 @@
 // How much each parameter matters, and how, from the configurations that were timed.
 //
-// A search crowds its trials round the best, where the parameter that matters most hardly varies
+// A search crowds its trials around the best, where the parameter that matters most hardly varies
 // and one that does nothing can seem tied to it. So the trials only teach a model of the time's
 // logarithm, which is then asked about every combination of values alike. A parameter's share is
 // its total effect (Homma and Saltelli, 1996): the variance that changing it alone makes.

@@ -11,7 +11,7 @@ namespace tuner {
 namespace {
 
 constexpr size_t kFinalists = 3;
-constexpr size_t kRounds = 5;
+constexpr size_t kRepeats = 5;
 
 class Simulator {
  public:
@@ -110,11 +110,11 @@ class Simulator {
     double lowest_median = std::numeric_limits<double>::infinity();
     double winners = lowest_median;
     for (const auto& [measured_us, true_us] : finalists) {
-      std::array<double, kRounds> rounds{};
-      for (double& round : rounds) round = Noisy(true_us);
-      std::ranges::sort(rounds);
-      if (rounds[kRounds / 2] >= lowest_median) continue;
-      lowest_median = rounds[kRounds / 2];
+      std::array<double, kRepeats> repeats{};
+      for (double& repeat : repeats) repeat = Noisy(true_us);
+      std::ranges::sort(repeats);
+      if (repeats[kRepeats / 2] >= lowest_median) continue;
+      lowest_median = repeats[kRepeats / 2];
       winners = true_us;
     }
     return winners;

@@ -70,7 +70,7 @@ struct Simulation {
 };
 
 // Drives the strategy as `tuner search` does. With noise, each new leader is timed again and the
-// winner is the best of three finalists over five rounds.
+// winner is the best of three finalists over five repeats.
 Simulation Simulate(const std::vector<const RecordedCase*>& cases, Strategy& strategy,
                     const SimulationOptions& options, uint64_t seed);
 

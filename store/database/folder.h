@@ -1,4 +1,4 @@
-// The folder round RocksDB's files: what marks it as ours, its format, and its one writer.
+// The folder around RocksDB's files: what marks it as ours, its format, and its one writer.
 #pragma once
 
 #include <string>

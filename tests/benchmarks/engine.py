@@ -15,6 +15,7 @@ from answers import inference, lookup, query, shipped_matmul
 from fleet import busy_devices, endurance, soak
 from server import http_answers, page
 from workbench import BUILD, Workbench
+from workloads import expert_layers, many_cases
 
 LARGE_SPACE = 'parameters { name: "x" range { min: 1 max: 100000 } }'
 CHECK, MEASURE = "true", "echo time_us=10"
@@ -170,6 +171,8 @@ BENCHMARKS = {
         worker,
         large_source,
         search,
+        expert_layers,
+        many_cases,
         query,
         http_answers,
         page,

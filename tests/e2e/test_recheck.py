@@ -53,6 +53,14 @@ def test_a_new_toolchain_makes_results_stale_until_they_are_rechecked(bench):
     assert regressed(bench.json("recheck", "config.pb")) == []
 
 
+def test_a_winner_that_stops_being_the_answer_is_named(bench):
+    bench.study(measure="echo time_us=$(cat $NOTES/$x || echo 100)")
+    (bench.notes / "2").write_text("97")
+    bench.search()
+    (bench.notes / "2").write_text("100")
+    assert "x=2 is no longer proven" in bench.run("recheck", "config.pb").stderr
+
+
 def test_a_winner_that_is_now_wrong_fails_the_recheck_and_is_served_no_more(bench):
     tuned(bench)
     bench.write("kernel.c", "a new revision")

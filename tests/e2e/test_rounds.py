@@ -150,6 +150,13 @@ def test_a_round_may_not_change_its_judges(bench, file, old, new, named):
     judge(bench, None, "same")
 
 
+def test_a_name_in_place_of_a_file_is_explained_and_so_is_the_reverse(bench):
+    project(bench)
+    for command in ("rounds", "judge", "search"):
+        assert "takes a file" in bench.run(command, "toy", status=2).stderr
+    assert "takes a study's name" in bench.run("best", "config.pb", status=2).stderr
+
+
 def test_only_judging_goes_without_parameters(bench):
     project(bench)
     assert "parameters" in bench.run("search", "config.pb", status=2).stderr
@@ -194,6 +201,7 @@ def test_a_search_of_rejected_source_never_answers(bench):
     bench.search()
     judge(bench, None, "slower")
     assert (bench.best()["config"], bench.best()["stale"]) == ({"tile": 3}, False)
+    assert "`tuner rollback`" in bench.run("publish", "config.pb", status=1).stderr
 
 
 def test_rollback_restores_every_kind_of_file_and_loses_nothing(bench):

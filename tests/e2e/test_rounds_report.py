@@ -68,6 +68,7 @@ def test_a_tuned_round_shows_its_search_and_its_values(bench):
     page = report(bench)
     assert page.rows("Before us", "After us") == [("100.000", "50.000")]
     assert "+TILE=6" in page.all("pre")[-1] and "The steps of the search" in page.text
+    assert "then run tuner search config.pb." in page.text
 
 
 def test_catlass_kernels_stand_beside_each_other_and_the_vendors(bench):

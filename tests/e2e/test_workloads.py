@@ -1,6 +1,7 @@
 """One search, and one budget, for all cases of a study."""
 
 import json
+import re
 
 GRID = "".join(f'parameters {{ name: "{name}" range {{ min: 1 max: 12 }} }}' for name in "xy")
 VALLEY = "echo time_us=$((n * (10 + (x - 9) ** 2 + (y - 3) ** 2)))"
@@ -19,6 +20,12 @@ def test_cases_share_a_budget_and_a_second_run_resumes_it(bench):
     cases = searched(bench, "--total-trials", 42)
     assert len(bench.trials("--purpose", "search")) == 42
     assert all(case["time_us"] <= 12 * case["case"]["n"] for case in cases)
+
+
+def test_progress_counts_the_shared_budget(bench):
+    bench.study(CASES, space=GRID, baseline="", measure=VALLEY)
+    shown = bench.run("search", "config.pb", "--total-trials", 9).stderr
+    assert re.findall(r"(?m)^\[(\d+)/9\]", shown) == list("123456789")
 
 
 def test_trials_stay_a_limit_on_each_case(bench):

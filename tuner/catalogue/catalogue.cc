@@ -182,6 +182,7 @@ absl::Status RequireStudy(const StoreClient& store, const std::string& study) {
   }
   std::string hint = DidYouMean(study, names);
   if (hint.empty() && !names.empty()) hint = "; it has " + Listed(names);
+  if (study.ends_with(".pb")) hint += ". This command takes a study's name, and not its file";
   return BadInput("the database has no study '{}'{}", study, hint);
 }
 

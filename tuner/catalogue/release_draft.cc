@@ -7,6 +7,7 @@
 #include "common/files/hash.h"
 #include "common/records/standing.h"
 #include "common/values/wire.h"
+#include "tuner/catalogue/acceptance.h"
 #include "tuner/catalogue/answer.h"
 #include "tuner/study/revision.h"
 
@@ -44,8 +45,10 @@ struct TargetDraft {
     parts.reserve(flaws.size());
     for (const auto& [flaw, labels] : flaws)
       parts.push_back(fmt::format("{}: {}", WordsFor(flaw), Listed(labels, kMostCasesNamed)));
+    // A compiler prints its licence below its version.
+    const std::string version = search.toolchain().substr(0, search.toolchain().find('\n'));
     return fmt::format("on {}{}, {}", search.device_model(),
-                       search.toolchain().empty() ? "" : " with " + Listed({search.toolchain()}),
+                       version.empty() ? "" : " with " + Listed({version}),
                        absl::StrJoin(parts, "; "));
   }
 
@@ -65,6 +68,7 @@ class Drafter {
     ASSIGN_OR_RETURN(const std::vector<std::string> models, ChooseModels());
     for (const std::string& model : models) RETURN_IF_ERROR(AddModel(model));
     if (!troubles_.empty()) {
+      RETURN_IF_ERROR(RefuseRejectedSource());
       return NotFound(
           "nothing was published: {}. Run `tuner search` or `tuner recheck`, or publish a part "
           "with --case, --device or --toolchain",
@@ -75,6 +79,16 @@ class Drafter {
   }
 
  private:
+  absl::Status RefuseRejectedSource() const {
+    ASSIGN_OR_RETURN(const Acceptance acceptance, Acceptance::Read(store_, name_));
+    v1::Key key;
+    key.set_revision(study_.revision);
+    if (!acceptance.Bars(key)) return absl::OkStatus();
+    return NotFound(
+        "nothing was published: a round did not keep these files. `tuner rollback` puts the "
+        "accepted source back");
+  }
+
   // One that these files never ran on is left out, unless it would lose its released answers.
   absl::StatusOr<std::vector<std::string>> ChooseModels() {
     const std::set<std::string> named(options_.device_models.begin(), options_.device_models.end());

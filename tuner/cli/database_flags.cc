@@ -54,7 +54,7 @@ void AddStudies(CommandTable& table) {
 void AddCopies(CommandTable& table) {
   const auto add = [&](const std::string& name, const char* purpose, auto run, const char* place) {
     auto [command, arguments] = table.Add(name, purpose, "tuner " + name + " ../saved.db", run);
-    command.add_option("OTHER", arguments, place)->required();
+    command.add_option("DIR", arguments, place)->required();
   };
   add("backup", "Copy the database, even while it is in use", BackupCommand,
       "A new folder, or an earlier backup to bring up to date");

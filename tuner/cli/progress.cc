@@ -83,8 +83,12 @@ void Progress::OnTrial(const CaseSearch& search, const v1::Trial& trial) {
 
 std::string Progress::TrialLine(const CaseSearch& search, const v1::Trial& trial) const {
   const bool is_first = trial.purpose() == v1::PURPOSE_SEARCH;
-  std::string line = is_first ? fmt::format("[{}/{}]", search.ledger().spent(), budget_.trials())
-                              : "[" + NameOf(trial.purpose()) + "]";
+  std::string line = fmt::format("[{}/{}]", search.ledger().spent(), budget_.trials());
+  if (budget_.has_total_trials()) {
+    const auto [done, most] = TrialsInAll();
+    line = fmt::format("[{}/{}]", done, most);
+  }
+  if (!is_first) line = "[" + NameOf(trial.purpose()) + "]";
   if (cases_.size() > 1) line += " " + search.plan().study_case().Label() + ":";
   line += " " + NameOf(trial.outcome());
   if (IsUsableTime(trial.time_us())) line += " " + FormatTime(trial.time_us());
@@ -95,17 +99,24 @@ std::string Progress::TrialLine(const CaseSearch& search, const v1::Trial& trial
   return is_first ? line + "  | " + DescribeBest(search) : line;
 }
 
-std::string Progress::LiveLine() const {
-  if (shown_ == nullptr) return "starting";
+std::pair<int64_t, int64_t> Progress::TrialsInAll() const {
   int64_t done = 0;
   int64_t most = 0;
-  std::map<v1::Outcome, int> outcomes;
   for (const CaseSearch* search : cases_) {
     done += search->ledger().spent();
     most += std::max(search->most_trials(), search->ledger().spent());
-    for (const auto& [outcome, count] : search->ledger().outcomes()) outcomes[outcome] += count;
   }
   if (budget_.has_total_trials()) most = std::clamp<int64_t>(budget_.total_trials(), done, most);
+  return {done, most};
+}
+
+std::string Progress::LiveLine() const {
+  if (shown_ == nullptr) return "starting";
+  std::map<v1::Outcome, int> outcomes;
+  for (const CaseSearch* search : cases_) {
+    for (const auto& [outcome, count] : search->ledger().outcomes()) outcomes[outcome] += count;
+  }
+  const auto [done, most] = TrialsInAll();
   std::vector<std::string> parts = {fmt::format("{}/{} trials", done, most), DescribeBest(*shown_)};
   if (repeat_ > 0) parts.push_back(fmt::format("confirming, repeat {}", repeat_));
   if (seconds_left_) parts.push_back(FormatDuration(*seconds_left_) + " left");

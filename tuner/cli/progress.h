@@ -26,6 +26,8 @@ class Progress : public SearchObserver {
  private:
   std::string TrialLine(const CaseSearch& search, const v1::Trial& trial) const;
   std::string LiveLine() const;
+  // Over all cases: those that are done, and the most that there will be.
+  std::pair<int64_t, int64_t> TrialsInAll() const;
   void Redraw();
   void Wipe() const;
 

@@ -9,7 +9,7 @@ namespace tuner {
 absl::StatusOr<Scaffold> InitAscendCStudy(const SourceFolder& folder, const InitTarget& target);
 // A program that launches a Catlass kernel, such as one of Catlass's examples.
 absl::StatusOr<Scaffold> InitCatlassStudy(const SourceFolder& folder, const InitTarget& target);
-// A Python package round a kernel of either of those kinds.
+// A Python package around a kernel of either of those kinds.
 absl::StatusOr<Scaffold> InitTorchExtensionStudy(const SourceFolder& folder,
                                                  const InitTarget& target);
 // Any program that a command builds and times.

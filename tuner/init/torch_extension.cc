@@ -1,4 +1,4 @@
-// `tuner init torch-extension`: a wheel round a Catlass or Ascend C kernel.
+// `tuner init torch-extension`: a wheel around a Catlass or Ascend C kernel.
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>

@@ -390,7 +390,10 @@ const v1::Search& StudyRecord::SearchOf(const KeyRecord& key) const {
 }
 
 std::string StudyRecord::SearchCommand(const CaseRecord* only) const {
-  const auto search = std::ranges::find(searches, v1::PURPOSE_SEARCH, &v1::Search::purpose);
+  // The command of a round's search would judge another round.
+  const auto search = std::ranges::find_if(searches, [](const v1::Search& one) {
+    return one.purpose() == v1::PURPOSE_SEARCH && !one.part_of_round();
+  });
   std::string command = search == searches.end() ? "" : SplitCommand(*search).rest;
   if (command.empty()) {
     const auto& typed = current.command_line();

@@ -236,7 +236,7 @@ CaseSearch::Consequence CaseSearch::Complete(const Task& task, const v1::Trial& 
   const int faults = entry != nullptr ? entry->faults : reference_faults_;
   const bool gives_up = IsRetried(trial.outcome()) && faults >= kAttempts;
   if (!JudgesConfiguration(trial.outcome()) && !gives_up) {
-    // A round, and a test of a device, are asked for again when their device is idle.
+    // A repeat, and a test of a device, are asked for again when their device is idle.
     if (task.round == 0 && !task.tests_device) queue_.push_front(task);
     Advance();
     return {};

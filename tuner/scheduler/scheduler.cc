@@ -437,7 +437,7 @@ class Scheduler : public Fleet::Listener {
     budget_.NoteTrial(search, trial, report.result, loop_.Now().count());
     taken_.NoteTrial(device, search, trial, loop_.Now());
     const CaseSearch::Consequence consequence = search.Complete(wanted, trial);
-    // To the case these are first measurements and rounds, but they spend no search's budget.
+    // To the case these are first measurements and repeats, but they spend no search's budget.
     if (options_.purpose != v1::PURPOSE_SEARCH && task.purpose != v1::PURPOSE_REFERENCE) {
       trial.set_purpose(options_.purpose);
     }

@@ -124,6 +124,12 @@ fs::path StudyFileOf(const std::string& argument) {
                                              : fs::path(argument);
 }
 
+absl::Status NoStudyFile(const std::string& argument) {
+  return BadInput(
+      "there is no study file {}. This command takes a file, such as {}, and not a study's name",
+      StudyFileOf(argument).native(), kStudyFileName);
+}
+
 absl::StatusOr<std::unique_ptr<const Study>> LoadAnyStudy(const Context& context,
                                                           const std::string& argument) {
   const auto unapply = [&](const v1::Study& study, SourceTree& source) {
@@ -139,6 +145,7 @@ absl::StatusOr<std::unique_ptr<const Study>> LoadAnyStudy(const Context& context
   if (!fs::exists(file, ignored)) {
     const std::map<std::string, fs::path> ready = ReadyStudies();
     if (ready.contains(argument)) return Study::Load(ready.at(argument), unapply);
+    if (!file.has_extension()) return NoStudyFile(argument);
   }
   return Study::Load(file, unapply);
 }

@@ -51,6 +51,7 @@ std::map<std::string, fs::path> ReadyStudies();
 
 // The file itself, or a folder's config.pb.
 fs::path StudyFileOf(const std::string& argument);
+absl::Status NoStudyFile(const std::string& argument);
 
 // A file, a folder that holds config.pb, or the name of a ready study. Files that the database
 // knows `tuner apply` to have written count as their originals.

@@ -1,4 +1,6 @@
 #include <algorithm>
+
+#include "common/values/pairs.h"
 #include "tuner/study/application.h"
 #include "tuner/workflows/answers.h"
 #include "tuner/workflows/retiming.h"
@@ -80,6 +82,20 @@ absl::StatusOr<std::vector<RecheckSummary::Line>> Compare(const StoreClient& sto
   return lines;
 }
 
+// A winner that is no regression may still fail to prove its gain, and then stops being the answer.
+void NoteLostAnswers(const Context& context, const std::vector<RecheckSummary::Line>& lines) {
+  for (const auto& [summary, earlier, now] : lines) {
+    if (earlier.is_guest || now.regressed() || !summary.answer ||
+        summary.answer->configuration == earlier.configuration)
+      continue;
+    const std::string label = summary.study_case.Label();
+    context.notify(
+        fmt::format("{}{} is no longer proven to be the fastest, so the answer is now {}",
+                    label.empty() ? "" : label + ": ", FormatPairs(earlier.configuration),
+                    FormatPairs(summary.answer->configuration)));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<RecheckSummary> Recheck(const Context& context, const RecheckOptions& options) {
@@ -105,6 +121,7 @@ absl::StatusOr<RecheckSummary> Recheck(const Context& context, const RecheckOpti
 
   ASSIGN_OR_RETURN(const auto lines,
                    Compare(*store, *study, winners, summaries, options.threshold_percent / 100));
+  NoteLostAnswers(context, lines);
   const size_t regressions =
       std::ranges::count_if(lines, [](const auto& line) { return line.now.regressed(); });
   return RecheckSummary{

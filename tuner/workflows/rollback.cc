@@ -17,8 +17,7 @@ absl::StatusOr<fs::path> StudyFileWithRounds(const std::string& argument) {
   const fs::path file = StudyFileOf(argument);
   std::error_code ignored;
   if (fs::exists(RoundsFileOf(file), ignored)) return file;
-  return fs::exists(file, ignored) ? NoRounds(file)
-                                   : BadInput("there is no study {}", file.native());
+  return fs::exists(file, ignored) ? NoRounds(file) : NoStudyFile(argument);
 }
 
 absl::StatusOr<v1::Round> ChooseRound(const RoundHistory& history, const RollbackOptions& options) {
