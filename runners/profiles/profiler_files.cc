@@ -98,7 +98,7 @@ absl::StatusOr<Inspection> ReadAs(const Format& format, const ProfileInput& inpu
   Samples samples;
   for (const double time_us : samples_us) {
     if (!samples.Add(time_us))
-      return BadInput("{}: a call took {} us, which is not a valid time",
+      return BadInput("{}: a call took {} us, which is no time that a call can take",
                       input.files.empty() ? "the output" : input.files[0].native(), time_us);
   }
   inspection.duration_us = samples.MedianUs();

@@ -36,7 +36,9 @@ def in_cluster(bench, script):
 def test_a_search_waits_in_the_queue_survives_preemption_and_cancels_its_jobs(bench):
     bench.study(
         measure="echo $SLURM_JOB_ID $SLURM_CPUS_PER_TASK >> $NOTES/jobs; "
-        f"if [ $x = 4 ] && mkdir $NOTES/once; then scancel $SLURM_JOB_ID; sleep 600; fi; {BOWL}"
+        # Slurm signals one process after another, so a shell could outlive its `sleep` and finish.
+        "if [ $x = 4 ] && mkdir $NOTES/once; then scancel $SLURM_JOB_ID; exec sleep 600; fi; "
+        + BOWL
     )
     said = in_cluster(
         bench,

@@ -6,14 +6,10 @@
 #include <span>
 
 #include "common/records/outcome.h"
-#include "common/values/wire.h"
 #include "tuner/scheduler/device_watch.h"
-#include "tuner/scheduler/proposer.h"
-#include "tuner/scheduler/recorder.h"
-#include "tuner/scheduler/starting_points.h"
 #include "tuner/scheduler/taken_devices.h"
+#include "tuner/scheduler/target.h"
 #include "tuner/scheduler/time_budget.h"
-#include "tuner/scheduler/warm_start.h"
 #include "tuner/study/settings.h"
 
 namespace tuner {
@@ -26,32 +22,6 @@ constexpr Seconds kTickInterval(0.2);
 // save little time.
 constexpr uint32_t kLeastRoomToBuildAhead = 4;
 constexpr int kProbeAttempts = 3;
-
-// All cases on one device model. Models are tuned side by side and never compared.
-struct Target {
-  Recorder recorder;
-  std::unique_ptr<Proposer> proposer;
-  std::deque<CaseSearch> cases;
-  std::set<const Fleet::Device*> devices;
-  // By a configuration's identity, the runner that last built it.
-  std::map<std::string, const RunnerClient*> built_on;
-  enum { kProbeWanted, kProbeRunning, kProbed } probe = kProbeWanted;
-  int probe_faults = 0;
-  uint32_t builds_ahead = 0;
-
-  bool Any(bool (CaseSearch::*holds)() const) const {
-    return std::ranges::any_of(cases, [&](const CaseSearch& one) { return (one.*holds)(); });
-  }
-
-  // One job of an accelerator is the one that measures.
-  int BuildJobs() const {
-    uint32_t jobs = 0;
-    for (const Fleet::Device* device : devices) {
-      if (device->usable) jobs += device->room - (device->description.kind() == "cpu" ? 0 : 1);
-    }
-    return std::max(static_cast<int>(jobs), 1);
-  }
-};
 
 std::string DeviceNameOf(const Fleet::Device& device) {
   return DeviceName(device.runner->name(), device.description.id());
@@ -67,24 +37,6 @@ absl::Status EditsDoNotRun(const Study& study, const v1::JobResult& result) {
           "copy, or an old binary in source_dir? If this is meant, set skip_edit_probe: true{}",
           absl::StrJoin(files, ", "), ExplainFailure(result)),
       "check"));
-}
-
-absl::StatusOr<std::unique_ptr<Proposer>> MakeProposer(const std::deque<CasePlan>& plans,
-                                                       const SearchOptions& options) {
-  std::vector<WorkloadCase> cases;
-  cases.reserve(plans.size());
-  for (const CasePlan& plan : plans) {
-    cases.push_back({plan.space(), plan.study_case().weight, plan.baseline()});
-  }
-  const double tolerance = plans.front().study().settings.confirmation().tolerance();
-  ASSIGN_OR_RETURN(auto strategy,
-                   MakeStrategy(cases, {.name = options.strategy,
-                                        .seed = options.seed,
-                                        .keep_no_slower = options.keep_no_slower,
-                                        .estimate = plans.front().estimate(),
-                                        .cases_apart = !options.warm_start,
-                                        .least_gain = options.may_settle ? tolerance : 0}));
-  return std::make_unique<Proposer>(std::move(strategy), cases.size(), options.budget);
 }
 
 class Scheduler : public Fleet::Listener {
@@ -206,9 +158,9 @@ class Scheduler : public Fleet::Listener {
     if (options_.purpose != v1::PURPOSE_SEARCH) return AddEntrants(target, *plans);
     for (size_t c = 0; c < plans->size(); ++c) RETURN_IF_ERROR(AddCase(target, (*plans)[c], c));
     target.proposer->KeepToTheBudget(target.cases);
-    if (options_.warm_start) RETURN_IF_ERROR(AddStartingPoints(target));
+    if (options_.warm_start) RETURN_IF_ERROR(target.AddStartingPoints(store_));
     const bool learns = options_.warm_start && options_.strategy == "bayesian";
-    return learns ? StartWarm(target) : absl::OkStatus();
+    return learns ? target.StartWarm(store_) : absl::OkStatus();
   }
 
   absl::Status AddEntrants(Target& target, const std::deque<CasePlan>& plans) {
@@ -219,33 +171,6 @@ class Scheduler : public Fleet::Listener {
       RETURN_IF_ERROR(AddCase(target, plans[c], c));
       target.cases.back().CheckWinners(of_case->second);
     }
-    return absl::OkStatus();
-  }
-
-  absl::Status AddStartingPoints(Target& target) {
-    ASSIGN_OR_RETURN(StartingPoints imported,
-                     StartingPoints::Find(store_, study_.settings.name(),
-                                          target.recorder.search().device_model()));
-    for (CaseSearch& search : target.cases) {
-      ASSIGN_OR_RETURN(const std::vector<Values> configurations,
-                       imported.For(*search.plan().space(), search.plan().baseline()));
-      for (const Values& configuration : configurations) {
-        search.StartWith(configuration);
-        target.proposer->KeepToTheBudget(target.cases);
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status StartWarm(Target& target) {
-    if (!target.Any(&CaseSearch::WantsProposal)) return absl::OkStatus();
-    std::vector<v1::Key> keys;
-    keys.reserve(target.cases.size());
-    for (const CaseSearch& search : target.cases) {
-      keys.push_back(target.recorder.KeyOf(search.plan().study_case().values));
-    }
-    ASSIGN_OR_RETURN(StrategyLink::Update teach, ReadWarmStart(store_, keys));
-    target.proposer->Tell(std::move(teach));
     return absl::OkStatus();
   }
 
@@ -274,7 +199,7 @@ class Scheduler : public Fleet::Listener {
     bool all_done = !targets_.empty();
     for (auto& [model, target] : targets_) {
       target.proposer->KeepToTheBudget(target.cases);
-      PassWinnersToRegressionCases(target);
+      target.PassWinnersToRegressionCases();
       for (CaseSearch& search : target.cases) {
         CallOffProposals(search);
         // A verdict waits for a look at the devices, so that it rests on no disturbed timing.
@@ -473,20 +398,6 @@ class Scheduler : public Fleet::Listener {
                                        where, NameOf(result.outcome()), ExplainFailure(result)));
   }
 
-  static void PassWinnersToRegressionCases(Target& target) {
-    std::vector<Values> winners;
-    for (const CaseSearch& search : target.cases) {
-      if (search.only_checks()) continue;
-      if (!search.done()) return;
-      if (!search.verdict()) continue;
-      const Values winner = FromWire(search.verdict()->winner());
-      if (std::ranges::count(winners, winner) == 0) winners.push_back(winner);
-    }
-    for (CaseSearch& search : target.cases) {
-      if (search.plan().study_case().regression_only) search.CheckWinners(winners);
-    }
-  }
-
   CaseSummary Summarise(const Target& target, const CaseSearch& search) {
     const CasePlan& plan = search.plan();
     CaseSummary summary{.study_case = plan.study_case(),
@@ -534,19 +445,6 @@ class Scheduler : public Fleet::Listener {
 };
 
 }  // namespace
-
-absl::StatusOr<const std::deque<CasePlan>*> Planner::PlansFor(const v1::Device& device) {
-  if (!plans_.contains(device.model())) {
-    std::deque<CasePlan> plans;
-    for (const StudyCase& study_case : cases_) {
-      ASSIGN_OR_RETURN(plans.emplace_back(),
-                       CasePlan::Create(study_, study_case, FromWire(device.hardware())));
-      RETURN_IF_ERROR(plans.back().RequireLegalConfiguration());
-    }
-    plans_[device.model()] = std::move(plans);
-  }
-  return &plans_[device.model()];
-}
 
 SearchSummary RunSearch(EventLoop& loop, Planner& planner, const Runners& runners,
                         const StoreClient& store, const SearchOptions& options,

@@ -13,25 +13,10 @@
 #include "tuner/fleet/fleet.h"
 #include "tuner/fleet/runners.h"
 #include "tuner/scheduler/case_search.h"
+#include "tuner/scheduler/planner.h"
 #include "tuner/scheduler/time_split.h"
 
 namespace tuner {
-
-// The plans of the cases to be searched, for each device model as it is met.
-class Planner {
- public:
-  Planner(const Study& study, std::vector<StudyCase> cases)
-      : study_(study), cases_(std::move(cases)) {}
-
-  const Study& study() const { return study_; }
-  // They live as long as the planner. Refuses an empty space.
-  absl::StatusOr<const std::deque<CasePlan>*> PlansFor(const v1::Device& device);
-
- private:
-  const Study& study_;
-  std::vector<StudyCase> cases_;
-  std::map<std::string, std::deque<CasePlan>> plans_;
-};
 
 // How one case ended on one device model.
 struct CaseSummary {

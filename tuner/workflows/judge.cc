@@ -194,8 +194,8 @@ std::vector<std::string> NextSteps(const JudgeOptions& options, const JudgeSumma
 
 absl::StatusOr<JudgeSummary> JudgeRound(const Context& context, const JudgeOptions& options) {
   const fs::path file = StudyFileOf(options.file);
-  if (std::error_code ignored;
-      !fs::exists(file, ignored) && ReadyStudies().contains(options.file)) {
+  if (std::error_code ignored; !fs::exists(file, ignored) && !file.has_extension()) {
+    if (!ReadyStudies().contains(options.file)) return NoStudyFile(options.file);
     return BadInput("rounds rewrite the source, so copy {} and judge the copy",
                     ReadyStudies().at(options.file).parent_path().native());
   }
