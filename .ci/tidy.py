@@ -14,8 +14,8 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 TIDY = "clang-tidy-19"
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp")
-# For the kernels in configs/, which their studies compile and CMake does not.
-KERNEL_FLAGS = ["-std=c++20", "-march=native", "-Wall", "-Wextra", "-DCATLASS_ARCH=2201"]
+# For the kernels in configs/ and docs/, which their studies compile and CMake does not.
+KERNEL_FLAGS = ["-march=native", "-Wall", "-Wextra", "-DCATLASS_ARCH=2201"]
 # Those for an NPU get the headers of the stand-ins for CANN and Catlass.
 for folder in ("cann/include", "catlass/include", "catlass/examples/common"):
     KERNEL_FLAGS += ["-isystem", str(ROOT / "tests/stand_ins" / folder)]
@@ -53,11 +53,12 @@ def compiled_with(unit: Path, headers: dict[Path, list[Path]]) -> list[Path]:
 
 def check(source: Path, flags: str | None, inputs: list[Path], cache: Path) -> bool:
     facts = [output_of(TIDY, "--version"), digest(ROOT / ".clang-tidy"), digest(source)]
-    facts += [(flags or " ".join(KERNEL_FLAGS)).replace(str(ROOT), ""), *map(digest, inputs)]
+    kernel_flags = ["-std=gnu17" if source.suffix == ".c" else "-std=c++20", *KERNEL_FLAGS]
+    facts += [(flags or " ".join(kernel_flags)).replace(str(ROOT), ""), *map(digest, inputs)]
     stamp = cache / hashlib.sha256("\n".join(facts).encode()).hexdigest()
     if stamp.exists():
         return True
-    how = ["-p", str(BUILD)] if flags else ["--", *KERNEL_FLAGS]
+    how = ["-p", str(BUILD)] if flags else ["--", *kernel_flags]
     result = subprocess.run([TIDY, "--quiet", str(source), *how], capture_output=True, text=True)
     if result.returncode == 0:
         stamp.touch()

@@ -8,7 +8,7 @@ TILES = {"BLOCK_M": 64, "BLOCK_N": 64, "BLOCK_K": 64, "GROUP_M": 16}
 
 
 # Triton would otherwise compile again for a value that is 1 or a multiple of 16.
-@triton.jit(do_not_specialize=["GROUP_M"])
+@triton.jit(do_not_specialize=["GROUP_M"])  # type: ignore[misc]
 def moe_kernel(
     x: tl.tensor,
     weights: tl.tensor,

@@ -30,7 +30,8 @@ RecordedCase Valley(const std::string& pairs, double centre, double rest = 4, do
 std::vector<RecordedCase> DriftingCases(int count) {
   std::vector<RecordedCase> cases;
   cases.reserve(count);
-  for (int i = 0; i < count; ++i) cases.push_back(Valley(fmt::format("m={}", 1 << i), 2 + i / 3));
+  for (int i = 0; i < count; ++i)
+    cases.push_back(Valley(fmt::format("m={}", 1 << i), 2 + std::floor(i / 3.0)));
   return cases;
 }
 

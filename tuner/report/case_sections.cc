@@ -91,6 +91,14 @@ Prose DecisionOn(const Phrases& say, const SearchStep& step) {
 
 std::string Percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
+// The phrase names the time before unless the first row has it, so that the gain can be worked out
+// from the table alone.
+const char* KeyOfComparison(const Reading& before, const Reading& after, const Reading& first_row) {
+  if (before.configuration == after.configuration) return "round_baseline_stays";
+  return Decimals(before.time_us) == Decimals(first_row.time_us) ? "round_against_baseline"
+                                                                 : "round_against_time";
+}
+
 }  // namespace
 
 void ReportSections::AddCaseHeading(Document& document, const CaseRecord& one) const {
@@ -155,12 +163,8 @@ void ReportSections::AddSteps(Document& document, const CaseRecord& one) const {
                               const Reading& after) {
     Prose change = DescribeChange(before ? before->configuration : Values(), after.configuration);
     if (before) {
-      // The gain can be worked out from the table alone.
-      const std::string time = Decimals(before->time_us);
-      const char* key = before->configuration == after.configuration ? "round_baseline_stays"
-                        : time == Decimals(steps[0].reading.time_us) ? "round_against_baseline"
-                                                                     : "round_against_time";
-      change = say_(key, {{"change", change}, {"time", time}});
+      change = say_(KeyOfComparison(*before, after, steps[0].reading),
+                    {{"change", change}, {"time", Decimals(before->time_us)}});
     }
     table.rows.push_back({say_(name), change, Decimals(after.time_us),
                           GainOf(TimeOfReading(before), after.time_us), PrecisionOf(say_, after),

@@ -34,7 +34,7 @@ struct InitSummary {
   std::string diff;
 };
 std::vector<std::string> InitKinds();
-absl::StatusOr<InitSummary> Init(const Context& context, const InitOptions& options);
+absl::StatusOr<InitSummary> Init(const Context& context, const InitOptions& given);
 
 struct SpaceOptions {
   std::string file;
