@@ -73,8 +73,13 @@ def many_cases(bench):
     counts = sorted(recordings)
     pairs = [f"tokens={counts[i % len(counts)]} copy={1 + i // len(counts)}" for i in range(200)]
     _write_layer(bench, recordings, pairs)
-    summary = bench.json("search", "config.pb", "--total-trials", 20000, "--trials", 20000)
+    # It takes longer than a test may wait for a command.
+    search = bench.start(
+        "search", "config.pb", "--json", "--total-trials", 20000, "--trials", 20000
+    )
+    assert search.wait() == 0
+    summary = json.loads(search.output.read_text())
     trials = sum(case["trials"] for case in summary["cases"])
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    thinking = 1000 * summary["seconds"]["thinking"] / trials
-    print(f"{trials} trials: {megabytes:.0f} MiB, and {thinking:.1f} ms of thinking for each")
+    each = {name: round(1000 * total / trials, 1) for name, total in summary["seconds"].items()}
+    print(f"{trials} trials: {megabytes:.0f} MiB, and for each in milliseconds: {each}")

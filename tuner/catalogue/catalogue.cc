@@ -87,9 +87,13 @@ absl::StatusOr<v1::Search> SettledSearch(const StoreClient& store, v1::Search cu
   ASSIGN_OR_RETURN(const bool is_settled, AnyIsConfirmed(store, some_keys, current));
   if (is_settled) return current;
   const std::string& study = current.study().name();
-  ASSIGN_OR_RETURN(const Keys keys, store.ListKeys(study));
   ASSIGN_OR_RETURN(const auto runs, store.ListSearches(study, current.device_model(),
                                                        {v1::PURPOSE_SEARCH, v1::PURPOSE_RECHECK}));
+  // With nothing else to choose, a look at every case would only cost time.
+  const auto is_alike = [&](const v1::Search& run) { return run.revision() == current.revision(); };
+  if (std::ranges::all_of(runs, is_alike) && !acceptance.Current(current.device_model()))
+    return current;
+  ASSIGN_OR_RETURN(const Keys keys, store.ListKeys(study));
   std::set<std::string> unconfirmed;
   const v1::Search* settled = nullptr;
   for (const v1::Search& run : runs) {
@@ -214,7 +218,10 @@ absl::StatusOr<Catalogue> Catalogue::Read(const StoreClient& store, const Query&
   ASSIGN_OR_RETURN(Keys keys, store.ListKeys(query.study));
   if (keys.empty()) return NotFound("study '{}' has no trials yet", query.study);
   ASSIGN_OR_RETURN(Catalogue catalogue, Arrange(store, query, keys));
-  if (catalogue.prefers_confirmed) {
+  const auto is_of_other_source = [&](const v1::KeySummary& summary) {
+    return summary.key().revision() != catalogue.revision;
+  };
+  if (catalogue.prefers_confirmed && std::ranges::any_of(keys, is_of_other_source)) {
     ASSIGN_OR_RETURN(const bool is_confirmed, AnyIsConfirmed(store, keys, catalogue.current));
     if (is_confirmed) RETURN_IF_ERROR(DropUnsettledCases(catalogue));
   }
