@@ -66,6 +66,11 @@ size_t WorkloadModel::AddMember(Source source, std::shared_ptr<const Space> spac
   return members_.size() - 1;
 }
 
+void WorkloadModel::AddCase(Values case_values) {
+  AddMember({.case_values = std::move(case_values)}, space_);
+  ++cases_;
+}
+
 void WorkloadModel::Record(size_t member, const Point& point, const Observation& observation) {
   Member& own = members_[member];
   const Ledger::Entry* known = own.ledger.Find(point);

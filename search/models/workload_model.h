@@ -72,6 +72,8 @@ class WorkloadModel {
   Ledger& ledger(size_t member) { return members_[member].ledger; }
   Describer& describer() { return describer_; }
   void Record(size_t member, const Point& point, const Observation& observation);
+  // One more case of the workload, which shares the first one's space. Call it before Learn.
+  void AddCase(Values case_values);
   // As Strategy::Learn.
   void Learn(const Source& source, const Values& configuration, const Observation& observation);
 

@@ -12,12 +12,11 @@ constexpr size_t kMostResultsOfCase = 1000;
 
 std::unique_ptr<WorkloadModel> ModelOf(const ResultTable& table) {
   const std::vector<ResultTable::Case>& cases = table.cases();
-  std::vector<std::shared_ptr<const Space>> spaces;
-  spaces.reserve(cases.size());
-  for (const ResultTable::Case& one : cases)
-    spaces.push_back(Space::FromPoints(table.parameters(), table.points(), one.values));
-  auto model = std::make_unique<WorkloadModel>(spaces, std::nullopt);
+  auto model = std::make_unique<WorkloadModel>(
+      std::vector{Space::FromPoints(table.parameters(), table.points(), cases[0].values)},
+      std::nullopt);
   for (size_t c = 0; c < cases.size(); ++c) {
+    if (c > 0) model->AddCase(cases[c].values);
     for (const ResultTable::Result& result : Thinned(cases[c].results, kMostResultsOfCase)) {
       const auto kind = result.time_us > 0 ? Observation::Kind::kTimed : Observation::Kind::kFailed;
       model->Record(c, table.points()[result.configuration], {kind, result.time_us});

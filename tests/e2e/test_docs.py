@@ -34,7 +34,6 @@ NOT_RUN = [
     "install.md",
     "programs.md",
     "pypto.md",
-    "search.md",
     "torch-extension.md",
     "triton.md",
 ]

@@ -137,12 +137,14 @@ TEST(Workload, CountsSecondsWhereBuildsAreDear) {
 
 TEST(Workload, SettlesOnceTheBestsNeighboursHaveBeenTried) {
   const RecordedCase one = Valley("m=1", 3);
-  const auto strategy = Unwrap(MakeStrategy({one.searched()}, {.least_gain = 0.01}));
-  const Simulation run =
-      Simulate({&one}, *strategy, {.trials = 500, .total_trials = 500, .pending = 8}, 0);
-  EXPECT_EQ(run.scores.back(), 1);
-  EXPECT_LT(run.tried[0].size(), 150);
-  EXPECT_THAT(run.tried[0], ::testing::IsSupersetOf(Neighbours(one.space(), {3, 4, 4})));
+  for (const auto& [pending, most_trials] : {std::pair(1, 120), {8, 150}}) {
+    const auto strategy = Unwrap(MakeStrategy({one.searched()}, {.least_gain = 0.01}));
+    const Simulation run =
+        Simulate({&one}, *strategy, {.trials = 500, .total_trials = 500, .pending = pending}, 0);
+    EXPECT_EQ(run.scores.back(), 1);
+    EXPECT_LT(run.tried[0].size(), most_trials);
+    EXPECT_THAT(run.tried[0], ::testing::IsSupersetOf(Neighbours(one.space(), {3, 4, 4})));
+  }
 }
 
 // How slow the later trials are, where only a product of three parameters counts.
